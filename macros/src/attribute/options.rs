@@ -1,0 +1,149 @@
+//! The `key = value` arguments of `#[nvptx_atomics]` and `#[op]`.
+
+use super::when;
+use crate::listing;
+use nvptx_atomics_spec::{Order, Scope, Space, Table};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{
+    Error, Path, Token,
+    ext::IdentExt,
+    parenthesized,
+    parse::{ParseStream, Parser},
+    parse_quote,
+};
+
+/// No `#[op]` takes a multimem pointer.
+const SPACES: [Space; 4] = [Space::Generic, Space::Global, Space::Shared, Space::SharedCluster];
+
+/// A choice, and the token that made it unless it is the default.
+#[derive(Clone)]
+pub struct Choice<T> {
+    pub value: T,
+    pub token: Option<Ident>,
+}
+
+#[derive(Clone)]
+pub struct Choices {
+    pub space: Choice<Space>,
+    pub scope: Choice<Scope>,
+    pub order: Choice<Order>,
+}
+
+impl Choices {
+    pub const KEYS: [&str; 3] = ["space", "scope", "order"];
+
+    /// Reads the `= value` of one of [`Self::KEYS`].
+    pub fn set(&mut self, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        match key.to_string().as_str() {
+            "space" => self.space = choose(key, input, &SPACES, Space::keyword)?,
+            "scope" => self.scope = choose(key, input, Scope::ALL, Scope::keyword)?,
+            _ => self.order = choose(key, input, Order::ALL, Order::keyword)?,
+        }
+        Ok(())
+    }
+}
+
+fn choose<T: Copy>(key: &Ident, input: ParseStream<'_>, all: &[T], keyword: fn(T) -> String) -> syn::Result<Choice<T>> {
+    let choices = listing(all.iter().map(|&value| keyword(value)), "or");
+    let malformed = |span| Error::new(span, format!("expected `{key} = ` and then {choices}"));
+    input.parse::<Token![=]>().map_err(|_| malformed(key.span()))?;
+    let span = if input.is_empty() { key.span() } else { input.span() };
+    let token = input.call(Ident::parse_any).map_err(|_| malformed(span))?;
+    match all.iter().find(|&&value| token == keyword(value)) {
+        Some(&value) => Ok(Choice { value, token: Some(token) }),
+        None => Err(Error::new(span, format!("unknown {key} `{token}`; expected {choices}"))),
+    }
+}
+
+/// Reads a list of arguments that each start with one of `keys`, once.
+pub fn each_key(
+    input: ParseStream<'_>,
+    keys: &[&str],
+    mut read: impl FnMut(&Ident, ParseStream<'_>) -> syn::Result<()>,
+) -> syn::Result<()> {
+    let mut seen = Vec::new();
+    while !input.is_empty() {
+        let expected = format!("expected {}", listing(keys, "or"));
+        let key = input.call(Ident::parse_any).map_err(|error| Error::new(error.span(), &expected))?;
+        if !keys.iter().any(|known| key == known) {
+            return Err(Error::new(key.span(), format!("unknown key `{key}`; {expected}")));
+        }
+        if seen.contains(&key) {
+            return Err(Error::new(key.span(), format!("`{key}` is given twice; remove one")));
+        }
+        read(&key, input)?;
+        seen.push(key);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+    }
+    Ok(())
+}
+
+/// The arguments of `#[nvptx_atomics]`.
+pub struct Options {
+    pub defaults: Choices,
+    pub path: Path,
+    pub requires: Vec<Ident>,
+}
+
+impl Options {
+    /// What could be read, and the mistake that stopped the reading.
+    pub fn parse(table: &Table, arguments: TokenStream) -> (Self, Vec<Error>) {
+        let defaults = Choices {
+            space: Choice { value: Space::Generic, token: None },
+            scope: Choice { value: Scope::Gpu, token: None },
+            order: Choice { value: Order::Relaxed, token: None },
+        };
+        let mut options = Self { defaults, path: parse_quote!(::nvptx_atomics), requires: Vec::new() };
+        let keys = [&Choices::KEYS[..], &["requires", "crate"]].concat();
+        let read = |input: ParseStream<'_>| each_key(input, &keys, |key, input| options.set(table, key, input));
+        let errors = Vec::from_iter(read.parse2(arguments).err());
+        (options, errors)
+    }
+
+    /// The `[..]` of a nested `#[nvptx_atomics]`, with each key added that only this one gives.
+    pub fn bequeath(&self, brackets: &TokenTree, arguments: TokenStream) -> TokenTree {
+        let TokenTree::Group(group) = brackets else { return brackets.clone() };
+        let own = match Vec::from_iter(arguments)[..] {
+            [] => TokenStream::new(),
+            [TokenTree::Group(ref list)] => list.stream(),
+            _ => return brackets.clone(),
+        };
+        let Choices { space, scope, order } = &self.defaults;
+        let values = [&space.token, &scope.token, &order.token].map(|token| token.as_ref().map(Ident::to_token_stream));
+        let settings = Choices::KEYS.into_iter().zip(values).chain([("crate", Some(self.path.to_token_stream()))]);
+        let inherited = settings.filter_map(|(key, value)| {
+            let is_set = own.clone().into_iter().any(|token| matches!(token, TokenTree::Ident(word) if word == key));
+            let (key, value) = (crate::ident(key), value.filter(|_| !is_set)?);
+            Some(quote!(#key = #value,))
+        });
+        let name = group.stream().into_iter().take_while(|token| !matches!(token, TokenTree::Group(_)));
+        let mut extended = Group::new(group.delimiter(), quote!(#(#name)* (#(#inherited)* #own)));
+        extended.set_span(group.span());
+        extended.into()
+    }
+
+    fn set(&mut self, table: &Table, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        if key == "crate" {
+            let path = input.parse::<Token![=]>().and_then(|_| input.call(Path::parse_mod_style));
+            self.path = path.map_err(|_| Error::new(key.span(), "expected `crate = path`, with no quotes"))?;
+        } else if key == "requires" {
+            let malformed =
+                |span| Error::new(span, "expected features with no quotes, as in `requires(sm_90, ptx_83)`");
+            if !input.peek(syn::token::Paren) {
+                return Err(malformed(key.span()));
+            }
+            let features;
+            parenthesized!(features in input);
+            for feature in features.parse_terminated(Ident::parse_any, Token![,]).map_err(|it| malformed(it.span()))? {
+                when::check_feature(table, &feature)?;
+                self.requires.push(feature);
+            }
+        } else {
+            self.defaults.set(key, input)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! What a function does: one `asm!` per form on the device, and a call to its stand-in on the host.
+//!
+//! `lower` picks by type, and calls a function that picks by space, scope and ordering. Both match on a constant,
+//! so only the chosen arm is compiled, in debug builds too.
+
+use super::{Build, function_path, marker, type_id};
+use crate::ident;
+use nvptx_atomics_spec::{Form, Function, Kind, Lowering, Meaning, Order, Register, Row, Scope, Space, Type};
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+use std::collections::BTreeMap;
+
+pub struct Lowerings<'b> {
+    build: &'b Build<'b>,
+    /// The name of the function for each distinct set of arms, which rows with one spelling share.
+    emitters: BTreeMap<Vec<(usize, String)>, Ident>,
+    tokens: TokenStream,
+}
+
+impl<'b> Lowerings<'b> {
+    pub fn new(build: &'b Build<'b>) -> Self {
+        Self { build, emitters: BTreeMap::new(), tokens: TokenStream::new() }
+    }
+
+    pub fn add(&mut self, function: Function<'b>) {
+        let body = if self.build.device { self.on_device(function) } else { on_host(function) };
+        let (path, places) = (function_path(function), self.places(function));
+        self.tokens.extend(quote! {
+            impl Lower for #path {
+                const PLACES: Places = [#(#places),*];
+
+                #[inline(always)]
+                unsafe fn lower<T: Value, A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
+                    unsafe { #body }
+                }
+            }
+        });
+    }
+
+    /// For each type, a bit for each space and scope in which the features allow every ordering.
+    fn places(&self, function: Function<'b>) -> Vec<u32> {
+        let mut places = vec![0; Type::all().count()];
+        for row in self.build.rows(function) {
+            let (open, closed): (Vec<_>, Vec<_>) =
+                function.forms_of(row).into_iter().partition(|form| self.build.level.meets(&form.gate()));
+            let [open, closed] = [open, closed].map(|forms| forms.iter().fold(0, |bits, form| bits | 1 << place(form)));
+            match row.ty {
+                Some(ty) => places[type_id(ty)] = open & !closed,
+                None => places.fill(open & !closed),
+            }
+        }
+        places
+    }
+
+    fn on_device(&mut self, function: Function<'b>) -> TokenStream {
+        let inputs = function.instruction.inputs.iter().enumerate().map(|(index, input)| match input.kind {
+            Kind::Address | Kind::Mbarrier => quote!(crate::space::address::<A>(operands[#index])),
+            Kind::Value if function.meaning() == Some(Meaning::Sub) => {
+                quote!(crate::value::negate::<T>(operands[#index]))
+            }
+            _ => quote!(operands[#index]),
+        });
+        let arms = self.build.rows(function).filter_map(|row| {
+            let (pattern, emitter) = (pattern(row.ty.map(type_id)), self.emitter(function, row)?);
+            Some(quote!(#pattern => #emitter::<A, O, S>(operands),))
+        });
+        quote! {
+            let operands: &[u128] = &[#(#inputs),*];
+            match const { T::TABLE_ID } { #(#arms)* _ => no_such_form() }
+        }
+    }
+
+    /// The function that emits a row's forms, unless the features allow none.
+    fn emitter(&mut self, function: Function<'b>, row: &'b Row) -> Option<Ident> {
+        let forms = function.forms_of(row).into_iter();
+        let forms = Vec::from_iter(forms.filter_map(|form| Some((form, form.lower(&self.build.level)?))));
+        let asm = forms.first()?.0.asm();
+        let arms = Vec::from_iter(forms.iter().map(|(form, lowering)| (key(form), lowering.text.clone())));
+        if let Some(known) = self.emitters.get(&arms) {
+            return Some(known.clone());
+        }
+
+        let mut keys = BTreeMap::<_, Vec<_>>::new();
+        for (key, text) in &arms {
+            keys.entry(text).or_default().push(key.to_string());
+        }
+        let registers = asm.registers();
+        let (declarations, bindings) = (registers.iter().map(declare), String::from_iter(registers.iter().map(bind)));
+        let options = if function.instruction.pure { "pure, nomem, nostack" } else { "nostack" };
+        // Thousands of arms cross to the compiler much faster as one string than as tokens.
+        let matches = String::from_iter(keys.iter().map(|(text, keys)| {
+            format!("{} => asm!({:?}, {bindings} options({options})),", keys.join("|"), asm.template(text))
+        }));
+        let matches: TokenStream = matches.parse().ok()?;
+        let outputs = registers.iter().filter(|register| register.input.is_none()).map(|register| {
+            let (name, shift) = (ident(&register.name), register.shift);
+            quote!(| (#name as u128) << #shift)
+        });
+        let (before, after) = (fences(&forms, |lowering| lowering.before), fences(&forms, |lowering| lowering.after));
+        let name = format_ident!("table_line_{}_{}", row.line, self.emitters.len());
+        self.tokens.extend(quote! {
+            #[inline(always)]
+            unsafe fn #name<A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
+                #(#declarations)*
+                unsafe {
+                    #before
+                    match const { key::<A, O, S>() } { #matches _ => no_such_form() }
+                    #after
+                }
+                0 #(#outputs)*
+            }
+        });
+        self.emitters.insert(arms, name.clone());
+        Some(name)
+    }
+
+    pub fn finish(self) -> TokenStream {
+        let tokens = self.tokens;
+        quote! {
+            use crate::{Order, Scope, Space, Value, form::*};
+            use core::arch::asm;
+            #tokens
+        }
+    }
+}
+
+fn on_host(function: Function<'_>) -> TokenStream {
+    let (host, meaning) = (ident(&function.instruction.host), function.meaning().unwrap_or(Meaning::Swap));
+    let meaning = ident(meaning.name());
+    quote!(crate::host::#host::<T, O>(crate::value::Arithmetic::#meaning, operands))
+}
+
+/// As `form::place` computes it, with the choices that stand in where a function has none.
+fn place(form: &Form<'_>) -> usize {
+    form.space.unwrap_or(Space::Generic) as usize * Scope::ALL.len() + form.scope.unwrap_or(Scope::Gpu) as usize
+}
+
+/// As `form::key` computes it.
+fn key(form: &Form<'_>) -> usize {
+    place(form) * Order::ALL.len() + form.order.unwrap_or(Order::Relaxed) as usize
+}
+
+fn pattern(id: Option<usize>) -> TokenStream {
+    id.map(Literal::usize_unsuffixed).map_or(quote!(_), |id| quote!(#id))
+}
+
+fn declare(register: &Register) -> TokenStream {
+    let (name, ty, shift) = (ident(&register.name), format_ident!("u{}", register.bits), register.shift);
+    match register.input {
+        Some(index) => quote!(let #name = (operands[#index] >> #shift) as #ty;),
+        None => quote!(let #name: #ty;),
+    }
+}
+
+fn bind(Register { name, input, bits, .. }: &Register) -> String {
+    format!("{name} = {}(reg{bits}) {name},", if input.is_some() { "in" } else { "out" })
+}
+
+/// The fence on one side of the instruction, for each ordering that has one.
+fn fences(forms: &[(Form<'_>, Lowering)], side: fn(&Lowering) -> Option<Order>) -> TokenStream {
+    let fences = BTreeMap::from_iter(forms.iter().filter_map(|(form, lowering)| Some((form.order?, side(lowering)?))));
+    let calls = fences.into_iter().map(|(order, fence)| {
+        let (order, fence) = (marker(order.name()), marker(fence.name()));
+        quote!(if const { same::<O, #order>() } { fence::<#fence, S>(); })
+    });
+    calls.collect()
+}
