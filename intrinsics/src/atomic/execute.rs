@@ -1,0 +1,92 @@
+//! The one path of every method: fix the ordering, find the space, then run the operation.
+
+use crate::{
+    AcqRel, Acquire, Atomic, Order, Relaxed, Release, Scope, SeqCst, Space, Value,
+    form::no_such_form,
+    op::{Access, Operation},
+    order::AnyOrder,
+};
+use core::sync::atomic::Ordering;
+
+impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
+    /// Returns the old value, if `Op` reads. Only a compare-exchange has two `operands`.
+    ///
+    /// # Safety
+    /// The cell supports `Op`, and `order` is valid for it.
+    #[inline(always)]
+    pub(super) unsafe fn execute<Op: Operation, O: AnyOrder>(&self, operands: [T; 2], order: O) -> T {
+        let order = O::ordering(order);
+        // A typed ordering compiles only its own arm, in debug builds too.
+        macro_rules! dispatch {
+            ($($name:ident)*) => {$(
+                if const { matches!(O::FIXED, Some(Ordering::$name)) }
+                    || (const { O::FIXED.is_none() && allows::<Op, $name>() } && matches!(order, Ordering::$name))
+                {
+                    // SAFETY: the reference makes the location valid, and the rest is the caller's promise.
+                    return unsafe { run::<Op, T, S, A, $name>(self.as_ptr(), operands) };
+                }
+            )*};
+        }
+        dispatch!(Relaxed Acquire Release AcqRel SeqCst);
+        no_such_form()
+    }
+}
+
+const fn allows<Op: Operation, O: Order>() -> bool {
+    match O::ORDERING {
+        Ordering::Acquire => Op::READS,
+        Ordering::Release => !matches!(Op::ACCESS, Access::Load),
+        Ordering::AcqRel => Op::READS && !matches!(Op::ACCESS, Access::Load),
+        _ => true,
+    }
+}
+
+/// # Safety
+/// `cell` meets the contract of [`Atomic::from_ptr`], and supports `Op` with the ordering `O`.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut T, operands: [T; 2]) -> T {
+    use crate::{
+        Generic, Global,
+        emulate::{ordered, unshared},
+        form::same,
+        space,
+    };
+
+    // SAFETY: each branch knows the space that it names. A stack has one thread.
+    unsafe {
+        if const { same::<A, Generic>() } {
+            // Global comes first: for a kernel parameter only this test folds.
+            if space::is_global(cell) {
+                return ordered::<Op, T, S, Global, O>(cell, operands);
+            }
+            if space::is_on_stack(cell) {
+                return unshared::<Op, T>(cell, operands);
+            }
+        }
+        ordered::<Op, T, S, A, O>(cell, operands)
+    }
+}
+
+/// # Safety
+/// `cell` meets the contract of [`Atomic::from_ptr`], and supports `Op` with the ordering `O`.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+#[expect(clippy::extra_unused_type_parameters)]
+unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut T, operands: [T; 2]) -> T {
+    use crate::{
+        host,
+        value::{Arithmetic, Raw},
+    };
+
+    let operands = &[Raw::to_operand(cell), T::to_operand(operands[0]), T::to_operand(operands[1])];
+    // SAFETY: the caller vouches for the location.
+    T::from_operand(unsafe {
+        match Op::ACCESS {
+            Access::Load => host::load::<T, O>(Arithmetic::Swap, operands),
+            Access::Store => host::store::<T, O>(Arithmetic::Swap, operands),
+            Access::CompareExchange => host::cas::<T, O>(Arithmetic::Swap, operands),
+            Access::Update(operation) => host::update::<T, O>(operation, operands),
+        }
+    })
+}

@@ -1,0 +1,219 @@
+//! `Atomic<T>`: the type, and the ways to get one.
+
+mod access;
+mod arithmetic;
+mod execute;
+mod supports;
+mod wait;
+
+pub use supports::Supports;
+#[cfg(any(target_arch = "nvptx64", test))]
+pub(crate) use supports::{Lowering, lowering};
+
+use crate::{Generic, Gpu, Relaxed, Scope, Space, Sys, Value, op};
+use core::{cell::UnsafeCell, fmt, marker::PhantomData, panic::RefUnwindSafe};
+
+/// A value that threads can share, with the methods of `core`'s atomics, for every scalar on every GPU.
+///
+/// Each method is the best sequence that the selected GPU has: its native instruction, else a loop-free trick,
+/// else a CAS loop. Nothing takes a lock. [`Supports`] says which operations exist and which are native.
+///
+/// - `T` is `bool`, an integer, `*mut U`, a float, or [`Packed`](crate::Packed). Its alignment is its size.
+/// - `S` is the [`Scope`]: the threads that it is atomic and ordered with.
+/// - `A` is the [`Space`]. `Generic` works anywhere, the stack included, and costs nothing where the compiler can
+///   see the space, as it can for a raw-pointer kernel parameter or a static.
+///
+/// An ordering is one of this crate's, which is checked at compile time, or `core`'s `Ordering`.
+///
+/// ```
+/// use nvptx_atomics::{Atomic, Relaxed};
+///
+/// static HITS: Atomic<u32> = Atomic::new(0);
+/// HITS.store_add(1, Relaxed);
+/// assert_eq!(HITS.load(core::sync::atomic::Ordering::Acquire), 1);
+/// ```
+///
+/// # Values under 32 bits
+///
+/// Loads and stores have the value's own width. An emulated read-modify-write works on the aligned 32-bit word
+/// around it, and leaves the other bytes as they are. This assumes that the hardware keeps accesses of different
+/// sizes to one word coherent, which PTX does not promise; CUDA's own small atomics assume the same. For a
+/// static, whose word may reach past it, it also assumes that memory is mapped in whole words.
+#[repr(transparent)]
+#[doc(alias = "atomic_ref")]
+pub struct Atomic<T, S = Gpu, A = Generic>(UnsafeCell<T>, PhantomData<(S, A)>);
+
+// SAFETY: every access through a shared reference is atomic, and a pointer in the cell is only ever copied.
+unsafe impl<T: Value, S: Scope, A: Space> Sync for Atomic<T, S, A> {}
+// SAFETY: a value is plain bits.
+unsafe impl<T: Value, S: Scope, A: Space> Send for Atomic<T, S, A> {}
+impl<T: Value, S: Scope, A: Space> RefUnwindSafe for Atomic<T, S, A> {}
+
+impl<T: Value> Atomic<T> {
+    /// A cell for the threads of one device.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// static LEAST: Atomic<f64> = Atomic::new(f64::INFINITY);
+    /// assert_eq!(LEAST.load(Relaxed), f64::INFINITY);
+    /// ```
+    #[inline(always)]
+    pub const fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value), PhantomData)
+    }
+}
+
+impl<T: Value> Atomic<T, Sys> {
+    /// A cell for the threads of every device and the host. [`Sys`] says when that makes an update atomic.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// static DONE: Atomic<bool, Sys> = Atomic::new_sys(false);
+    /// DONE.store(true, Release);
+    /// assert!(DONE.load(Acquire));
+    /// ```
+    #[inline(always)]
+    pub const fn new_sys(value: T) -> Self {
+        Self(UnsafeCell::new(value), PhantomData)
+    }
+}
+
+impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
+    /// Views a location as a cell.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let mut best = 1.0f32;
+    /// let cell: &Atomic<f32, Gpu, Global> = unsafe { Atomic::from_ptr(&raw mut best) };
+    /// cell.fetch_max(2.0, Relaxed);
+    /// assert_eq!(best, 2.0);
+    /// ```
+    ///
+    /// # Safety
+    /// For all of `'a`:
+    /// - `ptr` is aligned to the size of `T`, and valid for reads and writes.
+    /// - It is in the space `A`. `Generic` allows any.
+    /// - Every access that may race with this cell's is atomic, has the same type, and is made by a thread in `S`
+    ///   with a scope that holds this thread.
+    /// - If `T` is under 32 bits, the aligned word around it is in the same allocation, and whoever uses its other
+    ///   bytes is on this device, or in `S` if that is wider or the space is `Shared`.
+    #[inline(always)]
+    pub const unsafe fn from_ptr<'a>(ptr: *mut T) -> &'a Self {
+        // SAFETY: the type is transparent, and the caller vouches for the location.
+        unsafe { &*ptr.cast() }
+    }
+
+    /// Views `len` locations as cells.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let mut bins = [0u32; 3];
+    /// let cells: &[Atomic<u32, Cta, Shared>] = unsafe { Atomic::from_raw_parts(bins.as_mut_ptr(), 3) };
+    /// cells[1].store_add(4, Relaxed);
+    /// assert_eq!(bins, [0, 4, 0]);
+    /// ```
+    ///
+    /// # Safety
+    /// As for [`from_ptr`](Self::from_ptr), for each of them, and as for [`core::slice::from_raw_parts`].
+    #[inline(always)]
+    pub const unsafe fn from_raw_parts<'a>(ptr: *mut T, len: usize) -> &'a [Self] {
+        // SAFETY: the type is transparent, and the caller vouches for the locations.
+        unsafe { core::slice::from_raw_parts(ptr.cast(), len) }
+    }
+
+    /// The same cell at another scope.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let cell = Atomic::new(1u32);
+    /// unsafe { cell.with_scope::<Cta>() }.store_add(1, Relaxed);
+    /// assert_eq!(cell.load(Relaxed), 2);
+    /// ```
+    ///
+    /// # Safety
+    /// Every access that may race with one through the result is made by a thread in `N`, with a scope that holds
+    /// this thread.
+    #[inline(always)]
+    pub const unsafe fn with_scope<N: Scope>(&self) -> &Atomic<T, N, A> {
+        // SAFETY: only the scope changes, and the caller vouches for that.
+        unsafe { Atomic::from_ptr(self.as_ptr()) }
+    }
+
+    /// The location, for an intrinsic.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// static CELL: Atomic<u32> = Atomic::new(7);
+    /// assert_eq!(unsafe { atom::exch(CELL.as_ptr(), 8, Relaxed, Gpu) }, 7);
+    /// ```
+    #[inline(always)]
+    pub const fn as_ptr(&self) -> *mut T {
+        self.0.get()
+    }
+
+    /// The value, which no other thread can be using.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let mut cell = Atomic::new(1u8);
+    /// *cell.get_mut() += 1;
+    /// assert_eq!(cell.load(Relaxed), 2);
+    /// ```
+    #[inline(always)]
+    pub const fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+
+    /// Takes the value out.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// assert_eq!(Atomic::new(-3i64).into_inner(), -3);
+    /// ```
+    #[inline(always)]
+    pub const fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
+}
+
+/// A scope that holds every thread which safe code can share a cell with.
+#[diagnostic::on_unimplemented(
+    message = "an owned `Atomic` cannot have the scope `{Self}`",
+    label = "only `Gpu` and `Sys` are always safe",
+    note = "borrow one with the unsafe `Atomic::from_ptr` or `with_scope`"
+)]
+pub trait Wide: Scope {}
+impl Wide for Gpu {}
+impl Wide for Sys {}
+
+/// A space that holds wherever a cell is moved.
+#[diagnostic::on_unimplemented(
+    message = "an owned `Atomic` cannot have the space `{Self}`",
+    label = "only `Generic` holds wherever the value is moved",
+    note = "borrow one with the unsafe `Atomic::from_ptr`"
+)]
+pub trait Movable: Space {}
+impl Movable for Generic {}
+
+/// For the scopes `Gpu` and `Sys`, in the space `Generic`.
+impl<T: Value, S: Wide, A: Movable> From<T> for Atomic<T, S, A> {
+    fn from(value: T) -> Self {
+        Self(UnsafeCell::new(value), PhantomData)
+    }
+}
+
+/// Zero, `false` or null, for the scopes `Gpu` and `Sys`, in the space `Generic`.
+impl<T: Value, S: Wide, A: Movable> Default for Atomic<T, S, A> {
+    fn default() -> Self {
+        Self::from(T::from_operand(0))
+    }
+}
+
+impl<T: Value + fmt::Debug, S: Scope, A: Space> fmt::Debug for Atomic<T, S, A>
+where
+    Self: Supports<op::Load>,
+{
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.load(Relaxed).fmt(f)
+    }
+}

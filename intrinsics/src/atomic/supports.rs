@@ -1,0 +1,91 @@
+//! Which operations a cell has, and how each is lowered. Every answer comes from the table.
+
+use crate::{
+    Atomic, Global, Gpu, Relaxed, Scope, Space, Value, atom,
+    form::{exists, same},
+    gate::{EnabledOn, Gated, Need},
+    op::{Access, Operation, Takes},
+    table::gates::atomic_shared_stores,
+    value::Arithmetic,
+};
+
+/// "This cell has the operation [`Op`](crate::op) with the selected features."
+///
+/// ```
+/// use nvptx_atomics::*;
+///
+/// fn bump<T: Value, S: Scope, A: Space>(cell: &Atomic<T, S, A>, by: T)
+/// where
+///     Atomic<T, S, A>: Supports<op::Add>,
+/// {
+///     cell.store_add(by, Relaxed);
+/// }
+///
+/// let cell = Atomic::new(1.5f32);
+/// bump(&cell, 1.0);
+/// assert_eq!(cell.into_inner(), 2.5);
+///
+/// const { assert!(<Atomic<f32> as Supports<op::Add>>::NATIVE) };
+/// const { assert!(!<Atomic<u8> as Supports<op::Add>>::NATIVE) };
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not support `{Op}`",
+    note = "in generic code, add `where {Self}: Supports<{Op}>`"
+)]
+pub trait Supports<Op>: Sealed {
+    /// Whether it is one PTX instruction on the device, with the fences of its ordering. If not, it is emulated.
+    ///
+    /// For `Generic`, it must be so in both global and shared memory. The answer is the same on the host.
+    const NATIVE: bool;
+}
+
+pub trait Sealed {}
+
+impl<T, S, A> Sealed for Atomic<T, S, A> {}
+
+type Floor<Op, T, S, A> = <<Op as Operation>::Floor as Gated<<T as Takes<Op>>::Word, A, Relaxed, S>>::Need;
+
+impl<Op: Operation, T: Value + Takes<Op>, S: Scope, A: Space> Supports<Op> for Atomic<T, S, A>
+where
+    Op::Floor: Gated<T::Word, A, Relaxed, S>,
+    <Floor<Op, T, S, A> as Need>::Else<Op::Need>: EnabledOn<Op, T, S, A>,
+{
+    const NATIVE: bool = match lowering::<Op, T, S, A>() {
+        Lowering::Native => true,
+        Lowering::StoreBySwap => exists::<atom::exch, T, A, Gpu>(),
+        _ => false,
+    };
+}
+
+/// The ways to carry out an operation, the best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lowering {
+    /// Its own instruction.
+    Native,
+    /// A swap, where a store to shared memory is not atomic with the atomics.
+    StoreBySwap,
+    /// Each 32 bits of an array on their own.
+    Pieces,
+    /// One logic instruction on the word around a small value.
+    Masked,
+    /// An integer minimum or maximum on a float's bits.
+    FloatBits,
+    /// A CAS loop.
+    Loop,
+}
+
+pub const fn lowering<Op: Operation, T: Value, S: Scope, A: Space>() -> Lowering {
+    let on_word = exists::<Op::Native, T::AsWord, A, S>();
+    match Op::ACCESS {
+        Access::Store if !atomic_shared_stores::MET && !same::<A, Global>() => Lowering::StoreBySwap,
+        _ if exists::<Op::Native, T, A, S>() => Lowering::Native,
+        _ if size_of::<T>() > size_of::<T::AsPiece>() => Lowering::Pieces,
+        Access::Update(Arithmetic::And | Arithmetic::Or | Arithmetic::Xor) if on_word => Lowering::Masked,
+        Access::Update(Arithmetic::Min | Arithmetic::Max)
+            if on_word && T::HOLDS_FLOATS && size_of::<T::AsElement>() == size_of::<T::AsWord>() =>
+        {
+            Lowering::FloatBits
+        }
+        _ => Lowering::Loop,
+    }
+}

@@ -1,0 +1,131 @@
+//! How a generic call reaches one form of the table.
+
+use crate::{
+    Order, Scope, Space, Value,
+    table::{self, ORDERS, SCOPES, TYPES},
+};
+use core::marker::PhantomData;
+
+/// "This call has a form, and the features allow it": the one bound that generic code needs for an intrinsic.
+///
+/// `F` is the function's own path. The bound goes on the pointer, or on the value or else the scope where there is
+/// no pointer. The ordering and the scope follow `F`, as far as the function has them.
+///
+/// | Call | Bound |
+/// |---|---|
+/// | `atom::add(p, v, order, scope)` | `P: Has<atom::add, O, S>` |
+/// | `mmio::ld(p)` | `P: Has<mmio::ld>` |
+/// | `redux::umin(v, mask)` | `T: Has<redux::umin>` |
+/// | `fence(order, scope)` | `S: Has<fence, O>` |
+///
+/// ```
+/// use nvptx_atomics::*;
+///
+/// unsafe fn twice<T: Value, A: Space, S: Scope>(cell: Ptr<T, A>, value: T, scope: S) -> T
+/// where
+///     Ptr<T, A>: Has<atom::add, Relaxed, S>,
+/// {
+///     unsafe {
+///         atom::add(cell, value, Relaxed, scope);
+///         atom::add(cell, value, Relaxed, scope)
+///     }
+/// }
+///
+/// let mut cell = 1.0f32;
+/// assert_eq!(unsafe { twice(Global::ptr(&raw mut cell), 2.0, Gpu) }, 3.0);
+/// ```
+#[diagnostic::on_unimplemented(message = "`{F}` cannot be called with `{Self}`")]
+pub trait Has<F, X = (), Y = ()> {
+    /// # Safety
+    /// As for the function `F`.
+    #[doc(hidden)]
+    unsafe fn emit(operands: &[u128]) -> u128;
+}
+
+/// A type or marker that the table knows. Being private, it also seals the public traits.
+pub trait Listed {
+    const TABLE_ID: usize;
+}
+
+/// For each type, a bit at the [`place`] of each form that the features allow.
+pub type Places = [u32; TYPES];
+
+/// A function of the table with no gate on it, for code that asks [`exists`] first.
+pub trait Lower {
+    const PLACES: Places;
+
+    /// Operands and the result travel as their bits, zero-extended.
+    ///
+    /// # Safety
+    /// As for the function, and the form [`exists`].
+    unsafe fn lower<T: Value, A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128;
+}
+
+const fn place<A: Space, S: Scope>() -> usize {
+    A::TABLE_ID * SCOPES + S::TABLE_ID
+}
+
+/// What the generated code matches on, within one type.
+#[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+pub const fn key<A: Space, O: Order, S: Scope>() -> usize {
+    place::<A, S>() * ORDERS + O::TABLE_ID
+}
+
+pub const fn exists<F: Lower, T: Value, A: Space, S: Scope>() -> bool {
+    F::PLACES[T::TABLE_ID] >> place::<A, S>() & 1 == 1
+}
+
+/// Whether two markers of one axis are the same.
+pub const fn same<X: Listed, Y: Listed>() -> bool {
+    X::TABLE_ID == Y::TABLE_ID
+}
+
+/// The arm of a `match` on a constant that the gates keep every call from choosing.
+pub fn no_such_form() -> ! {
+    unreachable!("nvptx-atomics lowered a form that does not exist")
+}
+
+/// A fence, for an ordering other than `Relaxed` and a scope whose gate the caller's own form has passed.
+#[inline(always)]
+#[cfg_attr(not(any(target_arch = "nvptx64", test)), expect(dead_code))]
+pub fn fence<O: Order, S: Scope>() {
+    // SAFETY: a fence has no operands.
+    unsafe { <table::public::fence as Lower>::lower::<u32, crate::Generic, O, S>(&[]) };
+}
+
+/// The first of two functions that has the form.
+pub struct Either<F, G>(PhantomData<(F, G)>);
+
+impl<F: Lower, G: Lower> Lower for Either<F, G> {
+    const PLACES: Places = {
+        let (mut places, mut index) = (F::PLACES, 0);
+        while index < TYPES {
+            places[index] |= G::PLACES[index];
+            index += 1;
+        }
+        places
+    };
+
+    #[inline(always)]
+    unsafe fn lower<T: Value, A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
+        // SAFETY: the form exists in one of the two, and both have the caller's contract.
+        unsafe {
+            if const { exists::<F, T, A, S>() } {
+                F::lower::<T, A, O, S>(operands)
+            } else {
+                G::lower::<T, A, O, S>(operands)
+            }
+        }
+    }
+}
+
+/// A function with no forms.
+pub enum Absent {}
+
+impl Lower for Absent {
+    const PLACES: Places = [0; TYPES];
+
+    unsafe fn lower<T: Value, A: Space, O: Order, S: Scope>(_: &[u128]) -> u128 {
+        no_such_form()
+    }
+}

@@ -1,0 +1,93 @@
+//! Atomics for Rust on NVIDIA GPUs. If it compiles, the PTX is valid for the selected GPU and has the ordering
+//! that you asked for.
+//!
+//! | To | Use |
+//! |---|---|
+//! | update any scalar, safely, on any GPU | [`Atomic`] |
+//! | combine a warp's updates first | [`warp`] |
+//! | get exactly one instruction | [`atom`], [`red`], [`ld()`], [`st()`], [`fence()`], [`redux`] |
+//! | use the rest of PTX's atomics | [`cache_hint`], [`mmio`], [`mapa()`], [`red_async`], [`multimem`] |
+//! | declare such calls, or choose code by target | [`#[nvptx_atomics]`](macro@nvptx_atomics) |
+//! | write generic code | [`Has`], [`Supports`] |
+//!
+//! ```
+//! use nvptx_atomics::*;
+//!
+//! static BEST: Atomic<f32> = Atomic::new(0.0);
+//! BEST.fetch_max(2.5, Relaxed);
+//! assert_eq!(BEST.load(Acquire), 2.5);
+//!
+//! let mut hits = 0u32;
+//! // SAFETY: the pointer is valid. On the device it would have to be in global memory.
+//! unsafe { red::add(Global::ptr(&raw mut hits), 3, Relaxed, Gpu) };
+//! assert_eq!(hits, 3);
+//! ```
+//!
+//! Search these pages for a CUDA or clang name, such as `atomicCAS`, to find its Rust call.
+//!
+//! # Features
+//!
+//! Features state the oldest GPU and driver that the program must run on. They alone decide what exists and how
+//! it is lowered. A call that needs more fails under `cargo check`, on the host too, and names the feature.
+//!
+//! | Feature | Meaning |
+//! |---|---|
+//! | `sm_20` … `sm_121` | The oldest GPU. Each enables the older ones, and the PTX version that all newer ones have. |
+//! | `sm_90a`, `sm_100f`, … | One architecture or family. Each enables its base, and nothing newer enables it. |
+//! | `ptx_32` … `ptx_90` | The oldest PTX version. Each enables the older ones. |
+//! | `half` | `f16` and `bf16` from the `half` crate. |
+//!
+//! The default is `sm_70` and `ptx_70`. A device build is refused if `-C target-cpu` or `+ptxNN` gives less.
+//!
+//! # On the host
+//!
+//! Everything here also builds on stable Rust for a 64-bit host and is really atomic there, so a kernel's logic
+//! runs under `cargo test`. Spaces and scopes make no difference, subnormals are kept, and a thread is a warp of
+//! one lane.
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, link_llvm_intrinsics), allow(internal_features))]
+#![warn(missing_docs)]
+
+#[cfg(test)]
+extern crate std;
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("nvptx-atomics needs a 64-bit little-endian target, as CUDA does");
+
+mod atomic;
+#[cfg(any(target_arch = "nvptx64", test))]
+mod emulate;
+pub mod feature;
+mod form;
+mod gate;
+#[cfg(not(target_arch = "nvptx64"))]
+mod host;
+pub mod op;
+mod order;
+mod pointer;
+mod policy;
+mod scope;
+mod space;
+mod table;
+mod value;
+pub mod warp;
+
+pub use atomic::{Atomic, Supports};
+pub use form::Has;
+pub use order::{AcqRel, Acquire, LoadOrder, Order, Relaxed, Release, RmwOrder, SeqCst, StoreOrder};
+pub use pointer::{Pointer, Ptr};
+pub use policy::CachePolicy;
+pub use scope::{Cluster, Cta, Gpu, Scope, Sys};
+pub use space::{Generic, Global, Multimem, Shared, SharedCluster, Space};
+pub use table::public::*;
+pub use value::{Packed, Value};
+
+#[doc = include_str!("attribute.md")]
+pub use nvptx_atomics_macros::nvptx_atomics;
+
+/// For the macros and this project's tests. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::table::internal;
+    pub use nvptx_atomics_macros::resume;
+}

@@ -1,0 +1,153 @@
+//! The operations of [`Atomic`](crate::Atomic) and [`warp`](crate::warp), as types for the bounds
+//! [`Supports`](crate::Supports) and [`Reduce`](crate::warp::Reduce).
+
+pub(crate) use private::{Access, Discard, Operation, Takes};
+
+use crate::{
+    Packed, atom,
+    form::{Absent, Either},
+    gate::Nothing,
+    ld, red, redux, st,
+    table::gates::independent_lanes,
+    value::{Arithmetic, Repr, Vector},
+};
+
+mod private {
+    use crate::{
+        form::{Either, Lower},
+        gate::Need,
+        value::Arithmetic,
+    };
+
+    /// What an operation does to its cell.
+    #[derive(Clone, Copy)]
+    pub enum Access {
+        Load,
+        Store,
+        CompareExchange,
+        Update(Arithmetic),
+    }
+
+    pub trait Operation {
+        const ACCESS: Access;
+        /// Whether the caller uses the old value.
+        const READS: bool = !matches!(Self::ACCESS, Access::Store);
+        /// The functions that do it in one instruction.
+        type Native: Lower;
+        /// Those that do it with no result.
+        type Silent: Lower;
+        /// Those that do it across a warp.
+        type Redux: Lower;
+        /// The function that every lowering can fall back on, and whose gate is therefore the operation's.
+        type Floor;
+        /// What it needs besides.
+        type Need: Need;
+    }
+
+    /// An update whose result is not wanted. It may be a `red`, which no acquire fence pairs with.
+    pub struct Discard<Op>(Op);
+
+    impl<Op: Operation> Operation for Discard<Op> {
+        const ACCESS: Access = Op::ACCESS;
+        const READS: bool = false;
+        type Native = Either<Op::Silent, Op::Native>;
+        type Silent = Op::Silent;
+        type Redux = Op::Redux;
+        type Floor = Op::Floor;
+        type Need = Op::Need;
+    }
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` has no atomic `{Op}`",
+        label = "not an operation of this type",
+        note = "add, sub, min and max take integers, floats and `Packed`; and, or, xor and nand take integers and `bool`; inc and dec take unsigned integers",
+        note = "an array must be a `Packed`, which cannot be swapped or compared as a whole",
+        note = "in generic code, bound the cell: `where Atomic<T, S, A>: Supports<{Op}>`"
+    )]
+    pub trait Takes<Op> {
+        /// The type's `AsWord`. Asking for it here keeps the gate silent about a type that lacks the operation.
+        type Word;
+    }
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident: $access:expr, $native:ty, $silent:ty, $redux:ty, $floor:ty, $need:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $name;
+
+        impl Operation for $name {
+            const ACCESS: Access = $access;
+            type Native = $native;
+            type Silent = $silent;
+            type Redux = $redux;
+            type Floor = $floor;
+            type Need = $need;
+        }
+    )*};
+}
+
+macro_rules! updates {
+    ($($(#[$doc:meta])* $name:ident: $native:ty, $silent:ty, $redux:ty;)*) => {
+        operations! {
+            $($(#[$doc])* $name: Access::Update(Arithmetic::$name), $native, $silent, $redux, atom::cas, Nothing;)*
+        }
+    };
+}
+
+type Any<Signed, Unsigned, Float> = Either<Signed, Either<Unsigned, Float>>;
+
+operations! {
+    /// `load`.
+    Load: Access::Load, ld, Absent, Absent, ld, Nothing;
+    /// `store`.
+    Store: Access::Store, st, Absent, Absent, st, Nothing;
+    /// `wait` and `wait_until`.
+    Wait: Access::Load, ld, Absent, Absent, ld, independent_lanes;
+    /// `compare_exchange`, `compare_exchange_weak`, `update`, `try_update` and `fetch_update`.
+    CompareExchange: Access::CompareExchange, atom::cas, Absent, Absent, atom::cas, Nothing;
+}
+
+updates! {
+    /// `swap`.
+    Swap: atom::exch, Absent, Absent;
+    /// `fetch_add` and `store_add`.
+    Add: atom::add, red::add, redux::add;
+    /// `fetch_sub` and `store_sub`.
+    Sub: atom::sub, red::sub, Absent;
+    /// `fetch_and` and `store_and`.
+    And: atom::and, red::and, redux::and;
+    /// `fetch_or` and `store_or`.
+    Or: atom::or, red::or, redux::or;
+    /// `fetch_xor`, `store_xor` and `fetch_not`.
+    Xor: atom::xor, red::xor, redux::xor;
+    /// `fetch_nand`.
+    Nand: Absent, Absent, Absent;
+    /// `fetch_min` and `store_min`.
+    Min: Any<atom::min, atom::umin, atom::fmin>, Any<red::min, red::umin, red::fmin>, Any<redux::min, redux::umin, redux::fmin>;
+    /// `fetch_max` and `store_max`.
+    Max: Any<atom::max, atom::umax, atom::fmax>, Any<red::max, red::umax, red::fmax>, Any<redux::max, redux::umax, redux::fmax>;
+    /// `fetch_inc`.
+    Inc: atom::inc, Absent, Absent;
+    /// `fetch_dec`.
+    Dec: atom::dec, Absent, Absent;
+}
+
+macro_rules! takes {
+    ($ops:tt: $($ty:ty),*) => { $(takes!(@ [] $ty [] $ops);)* };
+    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] []) => {};
+    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] [$op:ident $($rest:ident)*]) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Takes<$op> for $ty where $($bounds)* { type Word = <$ty as Repr>::AsWord; }
+        takes!(@ [$($generics)*] $ty [$($bounds)*] [$($rest)*]);
+    };
+}
+
+takes!([Load Store Wait CompareExchange Swap]: bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+takes!([Add Sub Min Max]: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+takes!([And Or Xor Nand]: bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+takes!([Inc Dec]: u8, u16, u32, u64, u128, usize);
+#[cfg(feature = "half")]
+takes!([Load Store Wait CompareExchange Swap Add Sub Min Max]: half::f16, half::bf16);
+takes!(@ [U] *mut U [] [Load Store Wait CompareExchange Swap]);
+takes!(@ [T: Copy, const N: usize] Packed<T, N> [[T; N]: Vector] [Load Store Wait Add Sub Min Max]);

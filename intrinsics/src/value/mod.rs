@@ -1,0 +1,87 @@
+//! The types that can be accessed atomically: their bits, and what each operation computes on them.
+
+mod packed;
+mod scalar;
+
+pub use packed::{Packed, Vector};
+
+use crate::form::Listed;
+
+/// A type that some atomic instruction takes.
+///
+/// These are `bool`, the integers, `*mut U`, `f32` and `f64`; with the `half` feature, `f16` and `bf16`; and arrays
+/// of 2, 4 or 8 of the floats under 64 bits, up to 16 bytes, plain or as [`Packed`]. An array is atomic per
+/// element, and must be aligned to its whole size.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be accessed atomically",
+    label = "expected `bool`, an integer, a float, a `*mut` pointer or a float array of 4, 8 or 16 bytes",
+    note = "`f16` and `bf16` need the feature `half` of nvptx-atomics"
+)]
+pub trait Value: Repr {
+    /// The type itself. Asking for it keeps later checks silent about a type that is no `Value`.
+    #[doc(hidden)]
+    type Checked;
+}
+
+/// An operand of the generated code, which passes everything as bits.
+pub trait Raw: Copy {
+    /// The bits, zero-extended.
+    fn to_operand(value: Self) -> u128;
+
+    /// The value in the low bits.
+    fn from_operand(raw: u128) -> Self;
+}
+
+/// What the crate knows of a [`Value`].
+pub trait Repr: Raw + Listed {
+    /// The unsigned integer of the same size, or `u32` if that is larger; for an array, of each piece.
+    type AsWord: Value + PartialEq;
+    /// The signed integer of the same size as `AsWord`.
+    type AsSignedWord: Value;
+    /// What is atomic on its own: an array's element, or the scalar.
+    type AsElement: Value;
+    /// What emulation handles at once: 32 bits of an array, or the scalar.
+    type AsPiece: Value;
+    const HOLDS_FLOATS: bool;
+
+    /// The value that `operation` leaves in a cell that held `old`.
+    fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self;
+
+    #[inline(always)]
+    fn has_nan_bits(_: Self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Sub,
+    Inc,
+    Dec,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Nand,
+    Swap,
+    /// The operand's magnitude.
+    Abs,
+    /// The operand's negation.
+    Neg,
+}
+
+/// The same bits as another type, truncated or zero-extended.
+#[inline(always)]
+pub fn recast<T: Raw, U: Raw>(value: T) -> U {
+    U::from_operand(T::to_operand(value))
+}
+
+/// The operand that makes an `add` subtract.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub fn negate<T: Value>(raw: u128) -> u128 {
+    let value = T::from_operand(raw);
+    T::to_operand(T::after_update(Arithmetic::Neg, value, value))
+}

@@ -1,0 +1,194 @@
+//! Arrays of floats as values.
+
+use super::{Arithmetic, Raw, Repr, Value};
+use crate::form::Listed;
+use core::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
+
+/// An array of floats that is aligned to its whole size, as the pair and vector instructions need.
+///
+/// It holds 2 or 4 `f32`, or with the `half` feature 2, 4 or 8 `f16` or `bf16`. Each element is atomic on its own.
+///
+/// ```
+/// use nvptx_atomics::{Atomic, Packed, Relaxed};
+///
+/// let sum = Atomic::new(Packed::new([1.0f32, 2.0, 3.0, 4.0]));
+/// sum.store_add(Packed::new([0.5; 4]), Relaxed);
+/// assert_eq!(*sum.load(Relaxed), [1.5, 2.5, 3.5, 4.5]);
+/// assert_eq!(align_of_val(&sum), 16);
+/// ```
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Packed<T, const N: usize>
+where
+    [T; N]: Vector,
+{
+    alignment: [<[T; N] as Vector>::Whole; 0],
+    elements: [T; N],
+}
+
+/// An array that [`Packed`] can hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be packed",
+    label = "expected 2 or 4 `f32`, or 2, 4 or 8 `f16` or `bf16`",
+    note = "`f16` and `bf16` need the feature `half` of nvptx-atomics"
+)]
+pub trait Vector: Value {
+    /// The integer of the same size.
+    type Whole: Copy + Send + Sync;
+}
+
+impl<T, const N: usize> Packed<T, N>
+where
+    [T; N]: Vector,
+{
+    /// Aligns an array.
+    #[inline(always)]
+    pub const fn new(elements: [T; N]) -> Self {
+        Self { alignment: [], elements }
+    }
+
+    /// The plain array.
+    #[inline(always)]
+    pub const fn to_array(&self) -> [T; N] {
+        self.elements
+    }
+}
+
+macro_rules! vectors {
+    ($($element:ty, $piece:ty: $($length:literal as $whole:ty),*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl Value for [$element; $length] {
+            type Checked = Self;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Vector for [$element; $length] {
+            type Whole = $whole;
+        }
+
+        impl Raw for [$element; $length] {
+            #[inline(always)]
+            fn to_operand(elements: Self) -> u128 {
+                // SAFETY: the sizes are equal, and floats have no padding.
+                unsafe { core::mem::transmute::<Self, $whole>(elements) }.into()
+            }
+
+            #[inline(always)]
+            fn from_operand(raw: u128) -> Self {
+                // SAFETY: the sizes are equal, and any bits are a float.
+                unsafe { core::mem::transmute::<$whole, Self>(raw as $whole) }
+            }
+        }
+
+        impl Repr for [$element; $length] {
+            type AsWord = u32;
+            type AsSignedWord = i32;
+            type AsElement = $element;
+            type AsPiece = $piece;
+            const HOLDS_FLOATS: bool = true;
+
+            #[inline(always)]
+            fn after_update(operation: Arithmetic, mut old: Self, operand: Self) -> Self {
+                for index in 0..$length {
+                    old[index] = Repr::after_update(operation, old[index], operand[index]);
+                }
+                old
+            }
+        }
+    )*)*};
+}
+
+vectors! {
+    f32, f32: 2 as u64, 4 as u128;
+}
+
+#[cfg(feature = "half")]
+vectors! {
+    half::f16, [half::f16; 2]: 2 as u32, 4 as u64, 8 as u128;
+    half::bf16, [half::bf16; 2]: 2 as u32, 4 as u64, 8 as u128;
+}
+
+/// Implements a trait for every `Packed`.
+macro_rules! packed {
+    ($($(#[$attribute:meta])* impl<T $(: $bound:path)?> $trait:path { $($items:tt)* })*) => {$(
+        $(#[$attribute])*
+        impl<T $(: $bound)?, const N: usize> $trait for Packed<T, N> where [T; N]: Vector { $($items)* }
+    )*};
+}
+
+packed! {
+    #[diagnostic::do_not_recommend]
+    impl<T: Copy> Value {
+        type Checked = Self;
+    }
+
+    impl<T> Listed {
+        const TABLE_ID: usize = <[T; N]>::TABLE_ID;
+    }
+
+    impl<T: Copy> Raw {
+        #[inline(always)]
+        fn to_operand(packed: Self) -> u128 {
+            Raw::to_operand(packed.elements)
+        }
+
+        #[inline(always)]
+        fn from_operand(raw: u128) -> Self {
+            Self::new(Raw::from_operand(raw))
+        }
+    }
+
+    impl<T: Copy> Repr {
+        type AsWord = u32;
+        type AsSignedWord = i32;
+        type AsElement = <[T; N] as Repr>::AsElement;
+        type AsPiece = <[T; N] as Repr>::AsPiece;
+        const HOLDS_FLOATS: bool = true;
+
+        #[inline(always)]
+        fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
+            Self::new(Repr::after_update(operation, old.elements, operand.elements))
+        }
+    }
+
+    impl<T> Deref {
+        type Target = [T; N];
+
+        fn deref(&self) -> &[T; N] {
+            &self.elements
+        }
+    }
+
+    impl<T> DerefMut {
+        fn deref_mut(&mut self) -> &mut [T; N] {
+            &mut self.elements
+        }
+    }
+
+    impl<T> From<[T; N]> {
+        fn from(elements: [T; N]) -> Self {
+            Self::new(elements)
+        }
+    }
+
+    impl<T> Default {
+        fn default() -> Self {
+            Self::new(Raw::from_operand(0))
+        }
+    }
+
+    impl<T: PartialEq> PartialEq {
+        fn eq(&self, other: &Self) -> bool {
+            self.elements.iter().eq(&other.elements)
+        }
+    }
+
+    impl<T: fmt::Debug> fmt::Debug {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.debug_list().entries(self.elements.iter()).finish()
+        }
+    }
+}
