@@ -1,0 +1,30 @@
+//! `cargo xtask bench`
+
+use std::path::{self, PathBuf};
+
+use anyhow::{Result, ensure};
+use launch::Gpu;
+use toolchain::Toolchain;
+
+/// Time this crate, CUDA's built-ins and libcu++ on the GPU
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only the kernels whose name contains this, such as `warp` or `max_f32`
+    filter: Option<String>,
+    /// The folder for bench.md, bench.csv and bench.svg [default: target/bench]
+    #[arg(long)]
+    out: Option<PathBuf>,
+}
+
+/// Starts an optimised build of the benchmark: checking its results would take minutes otherwise.
+pub fn run(Args { filter, out }: Args) -> Result<()> {
+    Gpu::open()?;
+    let mut arguments = ["run", "--release", "--package=bench", "--"].map(String::from).to_vec();
+    arguments.extend(filter);
+    if let Some(out) = out {
+        arguments.push(format!("--out={}", path::absolute(out)?.display()));
+    }
+    let finished = Toolchain::pinned()?.rust("cargo", arguments).unchecked().run()?;
+    ensure!(finished.status.success(), "the benchmark failed");
+    Ok(())
+}

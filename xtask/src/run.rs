@@ -1,0 +1,126 @@
+//! `cargo xtask run`
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::PossibleValuesParser;
+use example_runner::{EXAMPLES, Example, histogram};
+use launch::{Capability, Device};
+use nvptx_atomics_spec::Table;
+use toolchain::{Target, Toolchain};
+
+/// What to build for when there is no GPU to ask.
+const DEFAULT_GPU: Capability = Capability(90);
+
+/// Build an example, run it on the GPU or else on host threads, and check its result
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = PossibleValuesParser::new(EXAMPLES.iter().map(|example| example.name)))]
+    example: String,
+    /// For `histogram`, the file whose bytes to count [default: seeded bytes]
+    file: Option<PathBuf>,
+    /// The target, such as 80 or 90a [default: the GPU's own, or 90]
+    #[arg(long, value_name = "NN", value_parser = target)]
+    sm: Option<Target>,
+    /// Run on host threads even if there is a GPU
+    #[arg(long)]
+    host: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let example = Example::named(&args.example).expect("clap has checked the name");
+    let name = example.name;
+    ensure!(args.file.is_none() || name == "histogram", "only `histogram` reads a file; `{name}` makes its own input");
+    let file = args.file.as_deref().map(open).transpose()?;
+    let device = if args.host { Device::Host } else { Device::best()? };
+    let target = choose_target(example, args.sm, &device)?;
+
+    let tools = Toolchain::pinned_or_installed()?;
+    eprintln!("Building `{}` for {}", example.package, target.name());
+    let ptx = tools.build_crate(example.package, &target, &[])?;
+    let cubin = tools.assemble(&ptx, target.name())?;
+    let (major, minor) = (target.ptx() / 10, target.ptx() % 10);
+    println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.0.len());
+    print_instructions(&ptx);
+
+    let verdict = match file {
+        Some(file) => count_bytes(&device, &ptx, file)?,
+        // SAFETY: the PTX is this example's.
+        None => unsafe { example.run(&device, &ptx) }?,
+    };
+    let reason = match device {
+        Device::Host if !args.host => ", as no GPU was found",
+        _ => "",
+    };
+    println!("\nRan on {device}{reason}: {verdict}.");
+    Ok(())
+}
+
+fn target(name: &str) -> Result<Target> {
+    Target::new(&format!("sm_{}", name.trim_start_matches("sm_")))
+}
+
+fn open(path: &Path) -> Result<File> {
+    ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
+    File::open(path).with_context(|| format!("cannot open {}", path.display()))
+}
+
+fn choose_target(example: &Example, asked: Option<Target>, device: &Device) -> Result<Target> {
+    let capability = match device {
+        Device::Gpu(gpu) => gpu.capability(),
+        Device::Host => DEFAULT_GPU,
+    };
+    let is_plain = |target: &Target| target.name().ends_with(char::is_numeric);
+    let fits = |target: &Target| is_plain(target) && target.assembles() && capability.runs(target.name());
+    let target = asked.or_else(|| Target::all().rfind(fits));
+    let target = target.with_context(|| format!("no target runs on {device}"))?;
+    if let Device::Gpu(gpu) = device {
+        gpu.check_target(target.name())?;
+    }
+
+    let (name, oldest) = (target.name(), example.targets[0]);
+    if !Table::builtin().target(oldest).is_ok_and(|oldest| oldest.runs_on(name)) {
+        bail!("`{}` needs {oldest} or newer, and the target is {name}", example.name);
+    }
+    ensure!(
+        target.assembles(),
+        "the pinned ptxas does not know {name}; choose an older target, which that GPU also runs"
+    );
+    Ok(target.with_ptx(example.ptx))
+}
+
+/// Prints, for each kernel, the table's public instructions that its inline assembly uses.
+fn print_instructions(ptx: &str) {
+    let stem = |text: &str| text.split(['.', '$', ' ', ';']).next().map(str::to_owned);
+    let public = Table::builtin().instructions().iter().filter(|instruction| !instruction.is_internal());
+    let stems: Vec<_> = public.flat_map(|instruction| [stem(&instruction.template), stem(&instruction.path)]).collect();
+
+    for kernel in ptx.split(".entry ").skip(1) {
+        let blocks = kernel.split("// begin inline asm").skip(1);
+        let assembly = blocks.filter_map(|block| block.split("// end inline asm").next());
+        let mut uses = BTreeMap::<_, u32>::new();
+        for word in assembly.flat_map(|text| text.split([' ', '\t', '\n', ';', '{'])) {
+            if word.find('.') > Some(0) && stems.contains(&stem(word)) {
+                *uses.entry(word).or_default() += 1;
+            }
+        }
+        println!("\nKernel `{}`:", kernel.split('(').next().unwrap_or_default());
+        for (opcode, count) in uses {
+            println!("{count:>4} × {opcode}");
+        }
+    }
+}
+
+fn count_bytes(device: &Device, ptx: &str, file: File) -> Result<String> {
+    // SAFETY: only the histogram takes a file, so the PTX is its own.
+    let counts = unsafe { histogram::count(device, &device.load(ptx)?, file) }?;
+    println!("\n{:<9} {:>12}", "byte", "count");
+    for (byte, count) in (0..=u8::MAX).zip(&counts).filter(|(_, count)| **count > 0) {
+        let shown = if byte.is_ascii() { byte.escape_ascii().to_string() } else { String::new() };
+        println!("{byte:#04x} {shown:<4} {count:>12}");
+    }
+    let total: u64 = counts.iter().sum();
+    Ok(format!("the counts of {total} bytes match a plain loop"))
+}

@@ -1,0 +1,107 @@
+//! Device builds through cargo.
+//!
+//! `-Zbuild-std` would rebuild `core` for each target. `core` is bitcode until a kernel is linked,
+//! so one copy for the oldest target serves them all.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use duct::Expression;
+
+use crate::{DEVICE_TRIPLE, Target, Toolchain, cache, capture, once, workspace_root};
+
+pub(crate) const OLDEST_TARGET: &str = "sm_20";
+
+/// Apart from the host's, whose lock the cargo that runs a test may hold.
+pub(crate) fn target_folder() -> PathBuf {
+    workspace_root().join("target/device")
+}
+
+impl Toolchain {
+    /// Builds a package of the workspace to PTX, optimised.
+    ///
+    /// The package depends on `nvptx-atomics` without default features, and gets `target`'s as well
+    /// as `features`, which are spelt as for cargo's `--features`.
+    pub fn build_crate(&self, package: &str, target: &Target, features: &[&str]) -> Result<String> {
+        let command = ["rustc", "--release", "--lib", "--crate-type=cdylib"];
+        let build = self.cargo_for_device(&command, &[package], target, features, &[])?;
+        // Without LTO the linker spends seconds optimising all of `core`, and then discards it.
+        let build = build.env("CARGO_PROFILE_RELEASE_LTO", "true");
+        // Every target's PTX is written to one path.
+        let _lock = cache::lock(&target_folder())?;
+        capture(&build).with_context(|| format!("cannot build `{package}` for {target}"))?;
+        let file = format!("{DEVICE_TRIPLE}/release/{}.ptx", package.replace('-', "_"));
+        Ok(fs::read_to_string(target_folder().join(file))?)
+    }
+
+    /// Runs clippy, with warnings denied, on the device code of packages as in [`Toolchain::build_crate`].
+    pub fn clippy(&self, packages: &[&str], target: &Target, features: &[&str]) -> Result<()> {
+        let deny = ["--", "-Dwarnings"];
+        let clippy = self.cargo_for_device(&["clippy"], packages, target, features, &deny)?;
+        capture(&clippy).with_context(|| format!("clippy rejects {packages:?} for {target}"))?;
+        Ok(())
+    }
+
+    pub(crate) fn cargo_for_device(
+        &self,
+        command: &[&str],
+        packages: &[&str],
+        target: &Target,
+        features: &[&str],
+        trailing: &[&str],
+    ) -> Result<Expression> {
+        let mut arguments: Vec<_> = command.iter().map(ToString::to_string).collect();
+        arguments.extend(["--no-default-features".to_owned(), format!("--target={DEVICE_TRIPLE}")]);
+        arguments.extend(packages.iter().map(|name| format!("--package={name}")));
+        let gates = target.features().into_iter();
+        arguments.extend(gates.map(|name| format!("--features=nvptx-atomics/{name}")));
+        arguments.extend(features.iter().map(|name| format!("--features={name}")));
+        arguments.extend(trailing.iter().map(ToString::to_string));
+        Ok(self
+            .rust("cargo", arguments)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_TARGET_DIR", target_folder())
+            .env("CARGO_INCREMENTAL", "0")
+            .env("CARGO_ENCODED_RUSTFLAGS", self.device_flags(target)?.join("\x1f")))
+    }
+
+    /// rustc's flags for `target`, with which it needs no `-Zbuild-std`.
+    pub fn device_flags(&self, target: &Target) -> Result<Vec<String>> {
+        let sysroot = once(&self.core, || self.device_sysroot())?;
+        let mut flags = target.rustflags();
+        flags.push(format!("--sysroot={}", sysroot.display()));
+        Ok(flags)
+    }
+
+    fn device_sysroot(&self) -> Result<PathBuf> {
+        let version = capture(&self.rust("rustc", ["-vV"]))?;
+        let key = cache::fingerprint((&version, &self.rust_bin));
+        let sysroot = cache::user_folder(&format!("core-{key}"))?;
+        cache::ensure(&sysroot, &key, |_| self.build_core(&sysroot))?;
+        Ok(sysroot)
+    }
+
+    fn build_core(&self, sysroot: &Path) -> Result<()> {
+        eprintln!("Building `core` for the device, once");
+        let stub = tempfile::tempdir()?;
+        let manifest = "package = { name = 'stub', edition = '2024' }\nlib.path = 'lib.rs'\n[workspace]";
+        fs::write(stub.path().join("Cargo.toml"), manifest)?;
+        fs::write(stub.path().join("lib.rs"), "#![no_std]")?;
+        let arguments = ["build", "--release", "-Zbuild-std=core", "--target", DEVICE_TRIPLE];
+        let build = self
+            .rust_in(stub.path(), "cargo", arguments)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_TARGET_DIR", stub.path())
+            .env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu={OLDEST_TARGET}"));
+        capture(&build).context("cannot build `core` for the device")?;
+
+        let libraries = sysroot.join(format!("lib/rustlib/{DEVICE_TRIPLE}/lib"));
+        fs::create_dir_all(&libraries)?;
+        for file in fs::read_dir(stub.path().join(DEVICE_TRIPLE).join("release/deps"))? {
+            let file = file?;
+            fs::copy(file.path(), libraries.join(file.file_name()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! The pinned Rust and CUDA tools, and what they make of a kernel: Rust → PTX → machine code.
+//!
+//! ```no_run
+//! use toolchain::{Profile, Target, Toolchain};
+//!
+//! let tools = Toolchain::pinned()?;
+//! let target = Target::new("sm_90")?.with_ptx(83);
+//! let ptx = tools.build_crate("histogram", &target, &[])?;
+//! let sass = tools.disassemble(&tools.assemble(&ptx, "sm_90")?)?;
+//! println!("{} instructions", sass["count_bytes"].len());
+//!
+//! let source = "kernel_support::kernel!(pub unsafe fn k() { nvptx_atomics::nanosleep(9) });";
+//! println!("{}", tools.compile(source, &target, Profile::Release)?);
+//! # anyhow::Ok(())
+//! ```
+//!
+//! Every method may be called from several threads and processes at once.
+
+mod cache;
+mod cargo;
+mod cuda;
+mod environment;
+mod rustc;
+mod sass;
+mod target;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, ensure};
+use duct::Expression;
+
+pub use cuda::{Cubin, Diagnostic, Rejection};
+pub use duct;
+pub use rustc::Profile;
+pub use sass::{Instruction, Sass};
+pub use target::Target;
+
+/// rustc's name for the device.
+pub const DEVICE_TRIPLE: &str = "nvptx64-nvidia-cuda";
+
+/// The root of the checkout.
+pub fn workspace_root() -> &'static Path {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.ancestors().nth(2).expect("xtask/toolchain")
+}
+
+/// A Rust that can build for the device, and NVIDIA's tools.
+pub struct Toolchain {
+    /// Where `cargo` and `rustc` are.
+    rust_bin: PathBuf,
+    /// Where `ptxas` and its companions are.
+    cuda_bin: PathBuf,
+    core: OnceLock<PathBuf>,
+    dependencies: OnceLock<rustc::Dependencies>,
+}
+
+impl Toolchain {
+    fn new(rust_bin: PathBuf, cuda_bin: PathBuf) -> Self {
+        Self { rust_bin, cuda_bin, core: OnceLock::new(), dependencies: OnceLock::new() }
+    }
+
+    /// The folder of `cargo` and `rustc`. In the pinned tool chain it holds every other program too.
+    pub fn rust_bin(&self) -> &Path {
+        &self.rust_bin
+    }
+
+    /// One of Rust's programs, such as `cargo`, set up to run in the checkout and to start only
+    /// programs of the same Rust.
+    pub fn rust<A: Into<OsString>>(&self, program: &str, arguments: impl IntoIterator<Item = A>) -> Expression {
+        self.rust_in(workspace_root(), program, arguments)
+    }
+
+    /// As [`Toolchain::rust`], in another folder.
+    pub fn rust_in<A: Into<OsString>>(
+        &self,
+        folder: &Path,
+        program: &str,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Expression {
+        let mut path = OsString::from(&self.rust_bin);
+        path.push(if cfg!(windows) { ";" } else { ":" });
+        path.push(std::env::var_os("PATH").unwrap_or_default());
+        duct::cmd(self.rust_bin.join(program), arguments)
+            .dir(folder)
+            .env("PATH", path)
+            // An outer cargo points this at its own compiler library, which decides the sysroot.
+            .env_remove("LD_LIBRARY_PATH")
+            .env("CARGO", self.rust_bin.join("cargo"))
+            .env("RUSTC", self.rust_bin.join("rustc"))
+            .env("RUSTDOC", self.rust_bin.join("rustdoc"))
+    }
+}
+
+/// Runs `command` quietly and returns its output. A failure's error holds what it printed.
+pub fn capture(command: &Expression) -> Result<String> {
+    let output = command
+        .stdout_capture()
+        .stderr_capture()
+        .unchecked()
+        .run()
+        .with_context(|| format!("cannot start {command:?}"))?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}\n{errors}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// `OnceLock::get_or_try_init`, which is not stable. Racing threads may each call `make`.
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}

@@ -1,0 +1,91 @@
+//! Reads nvdisasm's listing.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+/// A kernel's machine code, less the padding after its end: a branch to itself, then `NOP`s.
+#[derive(Clone, Debug, Default)]
+pub struct Sass {
+    pub instructions: Vec<Instruction>,
+}
+
+/// One machine instruction.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    /// Such as `@P0 REDG.E.ADD.STRONG.GPU desc[UR4][R2.64], R5`.
+    pub text: String,
+    /// Whether it branches to an earlier instruction, or to itself.
+    pub branches_back: bool,
+}
+
+impl Instruction {
+    /// Such as `REDG.E.ADD.STRONG.GPU`.
+    pub fn opcode(&self) -> &str {
+        let mut words = self.text.split_whitespace();
+        words.find(|word| !word.starts_with(['@', '{'])).unwrap_or("")
+    }
+
+    /// Such as `REDG`.
+    pub fn mnemonic(&self) -> &str {
+        self.opcode().split('.').next().unwrap_or("")
+    }
+}
+
+impl Sass {
+    pub fn len(&self) -> usize {
+        self.instructions.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.instructions.is_empty()
+    }
+
+    /// Whether any branch goes backwards.
+    pub fn loops(&self) -> bool {
+        self.instructions.iter().any(|step| step.branches_back)
+    }
+
+    /// Whether any instruction has this mnemonic, such as `CALL`.
+    pub fn has(&self, mnemonic: &str) -> bool {
+        self.instructions.iter().any(|step| step.mnemonic() == mnemonic)
+    }
+
+    fn parse(section: &str) -> Self {
+        let mut labels = HashSet::new();
+        let mut own_label = None;
+        let mut instructions = Vec::new();
+        for line in section.lines().map(str::trim) {
+            if let Some(label) = line.strip_suffix(':') {
+                labels.insert(label);
+                own_label = Some(label);
+            } else if let Some((_address, text)) = line.split_once("*/") {
+                let text = text.trim_end_matches(';').trim();
+                if own_label.take().is_some_and(|label| text == format!("BRA `({label})")) {
+                    break;
+                }
+                let destination = text.split_once("`(").filter(|_| text.contains("BRA"));
+                let destination = destination.and_then(|(_, rest)| rest.split(')').next());
+                instructions.push(Instruction {
+                    text: text.to_owned(),
+                    branches_back: destination.is_some_and(|label| labels.contains(label)),
+                });
+            }
+        }
+        Self { instructions }
+    }
+}
+
+impl fmt::Display for Sass {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut instructions = self.instructions.iter();
+        instructions.try_for_each(|step| writeln!(f, "{}", step.text))
+    }
+}
+
+pub(crate) fn parse(listing: &str) -> BTreeMap<String, Sass> {
+    let sections = listing.split(".section\t.text.").skip(1);
+    sections
+        .filter_map(|section| section.split_once(','))
+        .map(|(name, body)| (name.to_owned(), Sass::parse(body)))
+        .collect()
+}
