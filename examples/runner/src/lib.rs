@@ -1,0 +1,132 @@
+//! The host side of each example: it makes an input, launches the kernels, and checks the result
+//! against a sequential answer. It takes PTX as text, so it needs no tool chain.
+
+mod hash_table;
+pub mod histogram;
+mod openmp;
+mod reduction;
+mod scatter_add;
+mod shortest_paths;
+mod work_queue;
+
+use std::fmt::Debug;
+
+use anyhow::{Result, bail, ensure};
+use fastrand::Rng;
+use launch::{Device, Program};
+
+/// An example, and what to build it for.
+pub struct Example {
+    pub name: &'static str,
+    /// The kernel crate.
+    pub package: &'static str,
+    /// The oldest target that it supports, then those at which its code changes most.
+    pub targets: &'static [&'static str],
+    /// The lowest PTX version to build with: 63 for 6.3.
+    pub ptx: u32,
+    driver: fn(&Device, &Program) -> Result<String>,
+}
+
+/// Every example.
+pub const EXAMPLES: &[Example] = &[
+    Example { name: "histogram", package: "histogram", targets: &["sm_20", "sm_90"], ptx: 32, driver: histogram::run },
+    Example {
+        name: "scatter-add",
+        package: "scatter-add",
+        targets: &["sm_20", "sm_70", "sm_90"],
+        ptx: 63,
+        driver: scatter_add::run,
+    },
+    Example {
+        name: "hash-table",
+        package: "hash-table",
+        targets: &["sm_20", "sm_90"],
+        ptx: 32,
+        driver: hash_table::run_64,
+    },
+    Example {
+        name: "hash-table-128",
+        package: "hash-table",
+        targets: &["sm_90"],
+        ptx: 83,
+        driver: hash_table::run_128,
+    },
+    Example {
+        name: "shortest-paths",
+        package: "shortest-paths",
+        targets: &["sm_20", "sm_90"],
+        ptx: 32,
+        driver: shortest_paths::run,
+    },
+    Example {
+        name: "work-queue",
+        package: "work-queue",
+        targets: &["sm_70", "sm_90"],
+        ptx: 63,
+        driver: work_queue::run,
+    },
+    Example { name: "reduction", package: "reduction", targets: &["sm_70", "sm_90"], ptx: 63, driver: reduction::run },
+    Example { name: "openmp", package: "openmp", targets: &["sm_35", "sm_90"], ptx: 60, driver: openmp::run },
+];
+
+impl Example {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        EXAMPLES.iter().find(|example| example.name == name)
+    }
+
+    /// Runs the example on a seeded input, and says what was checked. A wrong result is an error.
+    ///
+    /// # Safety
+    /// Unless `device` is the host, `ptx` is built from [`Example::package`].
+    pub unsafe fn run(&self, device: &Device, ptx: &str) -> Result<String> {
+        (self.driver)(device, &device.load(ptx)?)
+    }
+}
+
+/// How many items to work on: several for each thread, and no multiple of a warp.
+fn problem_size(device: &Device) -> usize {
+    match device {
+        Device::Gpu(_) => 1_000_003,
+        Device::Host => 20_011,
+    }
+}
+
+fn seeded() -> Rng {
+    Rng::with_seed(1)
+}
+
+/// A number below `limit`. Half of all draws fall in the lowest 256th of the range.
+fn skewed(rng: &mut Rng, limit: usize) -> usize {
+    (rng.f64().powi(8) * limit as f64) as usize
+}
+
+/// Fails at the first element that differs.
+fn ensure_same<T: PartialEq + Debug>(what: &str, found: &[T], expected: &[T]) -> Result<()> {
+    let (len, expected_len) = (found.len(), expected.len());
+    ensure!(len == expected_len, "{what} has {len} elements, and should have {expected_len}");
+    match (0..len).find(|&i| found[i] != expected[i]) {
+        Some(i) => bail!("{what}[{i}] is {:?}, and should be {:?}", found[i], expected[i]),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_example_is_right_on_host_threads() {
+        for example in EXAMPLES {
+            // SAFETY: the device is the host.
+            let outcome = unsafe { example.run(&Device::Host, "") };
+            assert!(outcome.is_ok(), "{}: {outcome:?}", example.name);
+        }
+    }
+
+    #[test]
+    fn a_wrong_result_is_named() {
+        let error = |found: &[u8]| ensure_same("bin", found, &[1, 2]).unwrap_err().to_string();
+        assert_eq!(error(&[1, 3]), "bin[1] is 3, and should be 2");
+        assert_eq!(error(&[1]), "bin has 1 elements, and should have 2");
+    }
+}
