@@ -1,0 +1,78 @@
+//! What the cache hints, mmio, `mapa`, `red_async` and `multimem` mean on the host.
+
+use crate::intrinsics::{Cell, lanes};
+use half::{bf16, f16};
+use nvptx_atomics::*;
+
+#[test]
+fn a_cache_hint_changes_no_value() {
+    let mut cell = Cell(1u64);
+    unsafe {
+        let range = createpolicy::range::evict_last_or_first(cell.global(), 8, 8);
+        cache_hint::st(cell.global(), 2, range, Release, Gpu);
+        assert_eq!(cache_hint::atom::exch(cell.global(), 3, createpolicy::cvt(0), Relaxed, Gpu), 2);
+        assert_eq!(cache_hint::ld(cell.global(), createpolicy::fractional::evict_first(0.5), Acquire, Gpu), 3);
+    }
+}
+
+#[test]
+fn mmio_is_a_plain_atomic_access() {
+    let mut registers = Cell([1u16, 2]);
+    let first = registers.global().cast::<u16>();
+    unsafe {
+        mmio::st(first, 9);
+        assert_eq!([mmio::ld(first), mmio::ld(first.add(1))], [9, 2]);
+    }
+}
+
+#[test]
+fn an_async_update_is_done_at_once_and_leaves_the_mbarrier_alone() {
+    let (mut cell, mut mbarrier) = (6u32, 77u64);
+    unsafe {
+        let (remote, barrier) = (mapa(Shared::ptr(&raw mut cell), 3), mapa(Shared::ptr(&raw mut mbarrier), 3));
+        type Update = unsafe fn(Ptr<u32, SharedCluster>, u32, Ptr<u64, SharedCluster>);
+        let steps: [(Update, u32, u32); 9] = [
+            (red_async::add, 4, 10),
+            (red_async::sub, 1, 9),
+            (red_async::inc, 9, 0),
+            (red_async::dec, 12, 12),
+            (red_async::umin, 11, 11),
+            (red_async::umax, 14, 14),
+            (red_async::and, 0b0111, 0b0110),
+            (red_async::or, 0b1010, 0b1110),
+            (red_async::xor, 0b0011, 0b1101),
+        ];
+        for (update, value, expected) in steps {
+            update(remote, value, barrier);
+            assert_eq!(*remote.as_ptr(), expected);
+        }
+        red_async::min(remote.cast::<i32>(), -2, barrier);
+        red_async::max(remote.cast::<i32>(), -1, barrier);
+    }
+    assert_eq!((cell, mbarrier), (u32::MAX, 77));
+
+    let mut total = Cell(10i64);
+    unsafe {
+        red_async::release::add(total.global(), -3, Sys);
+        red_async::mmio::sub(total.global(), 9);
+    }
+    assert_eq!(total.0, -2);
+}
+
+#[test]
+fn a_multimem_location_has_one_copy() {
+    let (mut count, mut halves, mut pair) = (0i64, Cell([f16::ZERO; 8]), Cell([bf16::ONE; 2]));
+    unsafe {
+        let count = Multimem::ptr(&raw mut count);
+        multimem::st(count, 5, Release, Sys);
+        multimem::red::add(count, -7, Relaxed, Sys);
+        multimem::red::max(count, -1, SeqCst, Gpu);
+        let combined = [multimem::ld_reduce::add, multimem::ld_reduce::min, multimem::ld_reduce::xor];
+        assert_eq!(combined.map(|load: unsafe fn(_, _, _) -> i64| load(count, Acquire, Sys)), [-1; 3]);
+
+        let (halves, values) = (Multimem::ptr(&raw mut halves.0), lanes([1., 2., 3., 4., 5., 6., 7., 8.]));
+        multimem::red::add(halves, values, Relaxed, Sys);
+        assert_eq!(multimem::ld_reduce::add_wide(halves, Relaxed, Sys), values);
+        assert_eq!(multimem::ld_reduce::fmax(Multimem::ptr(&raw mut pair.0), Relaxed, Sys), [bf16::ONE; 2]);
+    }
+}

@@ -1,0 +1,9 @@
+//! What plain `cargo test` checks, on stable Rust with nothing installed.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "every pointer here is to a live, aligned local")]
+
+mod atomic;
+mod attribute;
+mod families;
+mod generated_files;
+mod intrinsics;
+mod support_matrix;

@@ -1,0 +1,119 @@
+//! Writes `docs/support-matrix.md` from the table.
+
+use calls::{METHODS, Method};
+use nvptx_atomics_spec::{Form, Function, Gate, Instruction, Scope, Space, Table, Type};
+use std::collections::BTreeMap;
+
+const INTRODUCTION: &str = "\
+# Support matrix
+
+<!-- Generated from spec/table.def. `UPDATE_EXPECT=1 cargo test -p host-tests` rewrites it. -->
+
+A gate such as `90, 8.3` is the first SM and PTX version: the features `sm_90` and `ptx_83`.
+`f16` and `bf16` also need the feature `half`.
+
+## `Atomic`
+
+For the scope `Gpu`, in global memory. **Bold** is the gate from which the method is one instruction. Below it, or
+where there is no bold, it is [emulated](emulation.md) on every GPU, or from the gate that is given. A dash is no such
+method. An array stands for its `Packed`, and a `store_*` method is as its `fetch_*`.
+";
+
+pub fn page() -> String {
+    let table = Table::builtin();
+    let methods = METHODS.iter().filter(|method| !method.name.starts_with("store_") && method.name != "wait");
+    // Methods with equal columns share one.
+    let columns = merge(methods.map(|method| (method.name, Vec::from_iter(Type::all().map(|ty| cell(method, ty))))));
+    let rows = Type::all()
+        .enumerate()
+        .map(|(row, ty)| (ty, Vec::from_iter(columns.iter().map(|(_, cells)| cells[row].clone()))));
+    let header = ["Type".to_owned()].into_iter().chain(columns.iter().map(|(names, _)| names.clone()));
+    let atomic = grid(header, merge(rows).into_iter().map(|(types, cells)| [vec![types], cells].concat()));
+
+    let mut intrinsics = Vec::new();
+    for instruction in table.instructions().iter().filter(|instruction| !instruction.is_internal()) {
+        let functions = table.functions().filter(|function| function.instruction.line == instruction.line);
+        let by_op = merge(functions.map(|function| (function.op().map_or("-", |op| &op.name), types(function))));
+        for (ops, types) in by_op {
+            let path = format!("`{}`", instruction.path);
+            intrinsics.push(vec![path, ops.replace("`-`", ""), types]);
+        }
+    }
+    let intrinsics = grid(["Intrinsic", "Ops", "Types and gates"], intrinsics);
+
+    let instructions = table.instructions().iter().filter(|instruction| !instruction.is_internal());
+    let choices =
+        merge(instructions.map(|it| (&it.path, choices(table, it))).filter(|(_, cells)| cells.concat() != ""));
+    let choices = choices.into_iter().map(|(paths, cells)| [vec![paths], cells].concat());
+    let choices = grid(["Intrinsic", "Spaces", "Scopes", "Orderings"], choices);
+    format!(
+        "{INTRODUCTION}\n{atomic}\n## Intrinsics\n\n{intrinsics}\n## Spaces, scopes and orderings\n\n\
+         A form needs the strictest gate of its type, space and scope. The rustdoc of each function has the \
+         combinations that need more.\n\n{choices}"
+    )
+}
+
+fn cell(method: &Method, ty: Type) -> String {
+    let Some(floor) = method.gate(ty, Space::Global, Scope::Gpu) else { return "–".to_owned() };
+    match method.native_gate(ty, Space::Global, Scope::Gpu) {
+        Some(native) => format!("**{}**", short(&native)) + if floor == native && floor.sm > 20 { " only" } else { "" },
+        None if floor.sm > 20 => format!("emulated from {}", short(&floor)),
+        None => "emulated".to_owned(),
+    }
+}
+
+/// A function's types, grouped by their lowest gate.
+fn types(function: Function<'_>) -> String {
+    let rows = function.rows().map(|row| {
+        let forms = function.forms_of(row);
+        let narrowed =
+            function.instruction.spaces().len() > 1 && forms.iter().all(|form| form.space == Some(Space::Global));
+        let gate = short(&forms.iter().map(Form::gate).min().unwrap());
+        (row.ty.map_or("-".to_owned(), |ty| ty.to_string()), gate + if narrowed { " in `Global`" } else { "" })
+    });
+    let groups = merge(rows).into_iter().map(|(types, gate)| format!("{types}: {gate}").replace("`-`: ", ""));
+    Vec::from_iter(groups).join("<br>")
+}
+
+/// An instruction's spaces, scopes and orderings, each with its gate if that is above the instruction's own.
+fn choices(table: &Table, instruction: &Instruction) -> Vec<String> {
+    let functions = table.functions().filter(|function| function.instruction.line == instruction.line);
+    let forms = Vec::from_iter(functions.flat_map(Function::forms));
+    let base = forms.iter().map(Form::gate).min().unwrap();
+    type Axis = fn(&Form<'_>) -> Option<(usize, &'static str)>;
+    let axes: [Axis; 3] = [
+        |form| form.space.map(|space| (space as usize, space.name())),
+        |form| form.scope.map(|scope| (scope as usize, scope.name())),
+        |form| form.order.map(|order| (order as usize, order.name())),
+    ];
+    Vec::from(axes.map(|axis| {
+        let mut lowest = BTreeMap::new();
+        for (choice, gate) in forms.iter().filter_map(|form| Some((axis(form)?, form.gate()))) {
+            lowest.entry(choice).and_modify(|low: &mut Gate| *low = gate.clone().min(low.clone())).or_insert(gate);
+        }
+        let raised = |gate: &Gate| if *gate == base { String::new() } else { format!(" ({})", short(gate)) };
+        Vec::from_iter(lowest.iter().map(|((_, name), gate)| format!("`{name}`{}", raised(gate)))).join(", ")
+    }))
+}
+
+fn short(gate: &Gate) -> String {
+    gate.to_string().replace("sm_", "").replace("PTX ", "")
+}
+
+/// Joins the names that have equal values, in order of first appearance.
+fn merge<V: PartialEq>(items: impl Iterator<Item = (impl std::fmt::Display, V)>) -> Vec<(String, V)> {
+    let mut merged: Vec<(String, V)> = Vec::new();
+    for (name, value) in items {
+        match merged.iter_mut().find(|(_, known)| *known == value) {
+            Some((names, _)) => *names += &format!(" `{name}`"),
+            None => merged.push((format!("`{name}`"), value)),
+        }
+    }
+    merged
+}
+
+fn grid(header: impl IntoIterator<Item: Into<String>>, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let header = Vec::from_iter(header.into_iter().map(Into::into));
+    let rule = vec!["---".to_owned(); header.len()];
+    [header, rule].into_iter().chain(rows).map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
+}

@@ -1,0 +1,9 @@
+//! What rustc emits for the device, judged by ptxas and by the PTX manual.
+
+mod emitted;
+mod forms;
+mod gates;
+mod methods;
+mod porting;
+mod sequences;
+mod targets;

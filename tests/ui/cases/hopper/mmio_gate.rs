@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel(p: *mut u32) {
+    unsafe { mmio::st(Global::ptr(p), 1) };
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+pub struct Counter;
+
+fn main() {}

@@ -1,0 +1,9 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+pub mod ops {
+    #[op(add, order = acquire)]
+    pub unsafe fn bump(cell: *mut u32, by: u32);
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+#[op(cas)]
+pub unsafe fn claim(slot: *mut u32, expected: u32, new: u32) -> bool;
+
+fn main() {}

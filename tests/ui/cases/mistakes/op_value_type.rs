@@ -1,0 +1,9 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+pub mod ops {
+    #[op(add)]
+    pub unsafe fn bump(cell: *mut u32, by: u64) -> u32;
+}
+
+fn main() {}

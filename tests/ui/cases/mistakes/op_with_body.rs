@@ -1,0 +1,11 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+pub mod ops {
+    #[op(add)]
+    pub unsafe fn bump(cell: *mut u32, by: u32) -> u32 {
+        0
+    }
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel() {
+    let _ = Atomic::<u32, Gpu, Shared>::new(0);
+}
+
+fn main() {}

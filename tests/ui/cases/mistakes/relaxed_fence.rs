@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel() {
+    fence(Relaxed, Gpu);
+}
+
+fn main() {}

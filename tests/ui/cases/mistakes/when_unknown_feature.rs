@@ -1,0 +1,9 @@
+use nvptx_atomics::nvptx_atomics;
+
+#[nvptx_atomics]
+pub fn kernel() {
+    #[when(ptx_8)]
+    {}
+}
+
+fn main() {}

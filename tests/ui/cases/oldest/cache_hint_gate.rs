@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel(p: *mut u32, keep: CachePolicy) {
+    unsafe { cache_hint::ld(Global::ptr(p), keep, Relaxed, Gpu) };
+}
+
+fn main() {}

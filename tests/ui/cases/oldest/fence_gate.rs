@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel() {
+    fence(SeqCst, Cluster);
+}
+
+fn main() {}

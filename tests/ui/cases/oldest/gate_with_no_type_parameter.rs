@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel() {
+    nanosleep(100);
+}
+
+fn main() {}

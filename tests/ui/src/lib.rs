@@ -1,0 +1,1 @@
+//! Empty: trybuild passes a package's features on to its cases only through a library.
