@@ -1,0 +1,61 @@
+//! The operations to compare, each as an expression of `cell` and `v`.
+
+/// One operation, written in each way.
+pub struct Operation {
+    pub name: &'static str,
+    /// The value's type, in Rust and in C++.
+    pub types: (&'static str, &'static str),
+    /// Whether the kernel stores the result.
+    pub used: bool,
+    /// On an `Atomic`.
+    pub method: &'static str,
+    /// On a `Ptr` to global memory.
+    pub intrinsic: Option<&'static str>,
+    pub builtin: Option<&'static str>,
+    /// On a `cuda::atomic_ref`.
+    pub libcudacxx: &'static str,
+}
+
+impl Operation {
+    const fn new(
+        name: &'static str,
+        types: (&'static str, &'static str),
+        method: &'static str,
+        libcudacxx: &'static str,
+    ) -> Self {
+        Self { name, types, used: true, method, intrinsic: None, builtin: None, libcudacxx }
+    }
+
+    const fn native(self, intrinsic: &'static str, builtin: &'static str) -> Self {
+        Self { intrinsic: Some(intrinsic), builtin: Some(builtin), ..self }
+    }
+
+    const fn unused(self) -> Self {
+        Self { used: false, ..self }
+    }
+}
+
+const U32: (&str, &str) = ("u32", "unsigned");
+const F32: (&str, &str) = ("f32", "float");
+const U8: (&str, &str) = ("u8", "unsigned char");
+
+#[rustfmt::skip]
+pub const OPERATIONS: &[Operation] = &[
+    Operation::new("u32 add", U32, "fetch_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)")
+        .native("atom::add(cell, v, Relaxed, Gpu)", "atomicAdd(cell, v)"),
+    Operation::new("u32 add, AcqRel", U32, "fetch_add(v, AcqRel)", "fetch_add(v, memory_order_acq_rel)"),
+    Operation::new("u32 add, SeqCst", U32, "fetch_add(v, SeqCst)", "fetch_add(v, memory_order_seq_cst)"),
+    Operation::new("u32 add, unused", U32, "store_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)")
+        .native("red::add(cell, v, Relaxed, Gpu)", "atomicAdd(cell, v)").unused(),
+    Operation::new("f32 add", F32, "fetch_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)")
+        .native("atom::add(cell, v, Relaxed, Gpu)", "atomicAdd(cell, v)"),
+    Operation::new("f32 add, unused", F32, "store_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)")
+        .native("red::add(cell, v, Relaxed, Gpu)", "atomicAdd(cell, v)").unused(),
+    Operation::new("i64 min", ("i64", "long long"), "fetch_min(v, Relaxed)", "fetch_min(v, memory_order_relaxed)")
+        .native("atom::min(cell, v, Relaxed, Gpu)", "atomicMin(cell, v)"),
+    Operation::new("u8 or", U8, "fetch_or(v, Relaxed)", "fetch_or(v, memory_order_relaxed)"),
+    Operation::new("u8 add", U8, "fetch_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)"),
+    Operation::new("i16 max", ("i16", "short"), "fetch_max(v, Relaxed)", "fetch_max(v, memory_order_relaxed)"),
+    Operation::new("f32 max", F32, "fetch_max(v, Relaxed)", "fetch_max(v, memory_order_relaxed)"),
+    Operation::new("f64 max", ("f64", "double"), "fetch_max(v, Relaxed)", "fetch_max(v, memory_order_relaxed)"),
+];

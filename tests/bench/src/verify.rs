@@ -1,0 +1,165 @@
+//! Checks a kernel's results, whichever order its threads ran in.
+
+use std::fmt::LowerHex;
+use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, bytes_of, bytes_of_mut, pod_read_unaligned};
+use rayon::prelude::*;
+
+use crate::model::{Ending, Model};
+
+/// What a kernel left in memory.
+pub struct Outcome {
+    pub cells: Vec<u8>,
+    /// The value that each operation returned, if the kernel uses it.
+    pub returned: Option<Vec<u8>>,
+}
+
+/// A set of operations: number `i` applies operand `i` to cell `targets[i]`.
+pub struct Expectation<'a> {
+    model: &'a Model,
+    targets: Vec<u32>,
+    operands: &'a [u8],
+    /// The cells after a sequential run.
+    sequential: Vec<u8>,
+}
+
+impl<'a> Expectation<'a> {
+    pub fn new(model: &'a Model, cells: usize, targets: Vec<u32>, operands: &'a [u8]) -> Self {
+        let mut sequential = model.initial.repeat(cells);
+        (model.apply)(&mut sequential, &targets, operands);
+        Self { model, targets, operands, sequential }
+    }
+
+    pub fn verify(&self, outcome: &Outcome) -> Result<()> {
+        match self.model.initial.len() {
+            1 => self.verify_as::<u8>(outcome),
+            2 => self.verify_as::<u16>(outcome),
+            4 => self.verify_as::<u32>(outcome),
+            8 => self.verify_as::<u64>(outcome),
+            _ => self.verify_as::<u128>(outcome),
+        }
+    }
+
+    fn verify_as<B: Bits>(&self, Outcome { cells, returned }: &Outcome) -> Result<()> {
+        self.verify_cells::<B>(cells)?;
+        returned.as_ref().map_or(Ok(()), |returned| self.verify_returned::<B>(cells, returned))
+    }
+
+    fn verify_cells<B: Bits>(&self, cells: &[u8]) -> Result<()> {
+        if cells == self.sequential {
+            return Ok(());
+        }
+        let holds_an_operand = flags(self.cells());
+        if self.model.ends_as == Ending::Operand {
+            let winners = self.steps().filter(|&(i, cell)| nth::<B>(self.operands, i) == nth::<B>(cells, cell));
+            winners.for_each(|(_, cell)| holds_an_operand[cell].store(true, Relaxed));
+        }
+        for (cell, excused) in holds_an_operand.iter().enumerate() {
+            let (found, expected) = (nth::<B>(cells, cell), nth::<B>(&self.sequential, cell));
+            ensure!(excused.load(Relaxed) || found == expected, "cell {cell} ends as {found:#x}, not {expected:#x}");
+        }
+        Ok(())
+    }
+
+    /// The operations on a cell form a chain: each starts from the value that another left. So the values left, with
+    /// the initial one, are the values returned, with the last one. Sums of hashes compare the two without sorting.
+    fn verify_returned<B: Bits>(&self, cells: &[u8], returned: &[u8]) -> Result<()> {
+        let hasher = foldhash::quality::FixedState::default();
+        let hash = |cell: usize, value: B| hasher.hash_one((cell, value));
+
+        // An operation that changes nothing cancels out of the sum, so also note which values were ever held.
+        let held = flags((self.targets.len() + self.cells()).next_power_of_two());
+        let slot = |hash: u64| &held[hash as usize & (held.len() - 1)];
+        let link = |cell, left: B, taken: B| {
+            let left = hash(cell, left);
+            slot(left).store(true, Relaxed);
+            left.wrapping_sub(hash(cell, taken))
+        };
+
+        let changes = self.steps().map(|(i, cell)| {
+            let old = nth::<B>(returned, i);
+            let mut new = old;
+            (self.model.apply)(bytes_of_mut(&mut new), &[0], bytes_of(&nth::<B>(self.operands, i)));
+            if old == new { 0 } else { link(cell, new, old) }
+        });
+        let ends = (0..self.cells())
+            .into_par_iter()
+            .map(|cell| link(cell, nth(&self.model.initial, 0), nth::<B>(cells, cell)));
+        let imbalance = changes.chain(ends).reduce(|| 0, u64::wrapping_add);
+        ensure!(imbalance == 0, "no order of the operations returns these values");
+        ensure!(
+            self.steps().all(|(i, cell)| slot(hash(cell, nth::<B>(returned, i))).load(Relaxed)),
+            "an operation returned a value that its cell never held"
+        );
+        Ok(())
+    }
+
+    /// Each operation's number and cell.
+    fn steps(&self) -> impl ParallelIterator<Item = (usize, usize)> {
+        self.targets.par_iter().map(|&cell| cell as usize).enumerate()
+    }
+
+    fn cells(&self) -> usize {
+        self.sequential.len() / self.model.initial.len()
+    }
+}
+
+/// An unsigned integer of the value's size.
+trait Bits: Pod + Eq + Hash + LowerHex + Sync {}
+
+impl<B: Pod + Eq + Hash + LowerHex + Sync> Bits for B {}
+
+fn nth<B: Bits>(values: &[u8], index: usize) -> B {
+    pod_read_unaligned(&values[index * size_of::<B>()..][..size_of::<B>()])
+}
+
+fn flags(count: usize) -> Vec<AtomicBool> {
+    (0..count).map(|_| AtomicBool::new(false)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Applies the operands 5, 3 and 9 to the first of two cells that start at 1.
+    fn verify(apply: fn(u8, u8) -> u8, ends_as: Ending, cells: [u8; 2], returned: Option<[u8; 3]>) -> Result<()> {
+        let model = Model::new(1, |_| 0, apply, ends_as);
+        let outcome = Outcome { cells: cells.into(), returned: returned.map(Vec::from) };
+        Expectation::new(&model, 2, vec![0, 0, 0], &[5, 3, 9]).verify(&outcome)
+    }
+
+    fn add(cells: [u8; 2], returned: Option<[u8; 3]>) -> Result<()> {
+        verify(u8::wrapping_add, Ending::Fold, cells, returned)
+    }
+
+    #[test]
+    fn any_order_passes() {
+        add([18, 1], Some([1, 6, 9])).unwrap();
+        add([18, 1], Some([13, 10, 1])).unwrap();
+        verify(|_, new| new, Ending::Operand, [3, 1], Some([9, 5, 1])).unwrap();
+    }
+
+    #[test]
+    fn a_wrong_cell_fails() {
+        assert_eq!(add([15, 1], None).unwrap_err().to_string(), "cell 0 ends as 0xf, not 0x12");
+        assert_eq!(add([18, 0], None).unwrap_err().to_string(), "cell 1 ends as 0x0, not 0x1");
+        assert!(verify(|_, new| new, Ending::Operand, [1, 1], None).is_err());
+    }
+
+    #[test]
+    fn returning_the_new_value_or_one_value_twice_fails() {
+        assert!(add([18, 1], Some([6, 9, 18])).is_err());
+        assert!(add([18, 1], Some([1, 1, 9])).is_err());
+    }
+
+    #[test]
+    fn returning_a_value_that_was_never_held_fails() {
+        verify(u8::max, Ending::Fold, [9, 1], Some([1, 5, 5])).unwrap();
+        // A hash may hide one such value by chance, but not most.
+        let caught = (10..=255).filter(|&old| verify(u8::max, Ending::Fold, [9, 1], Some([1, old, 5])).is_err());
+        assert!(caught.count() > 100);
+    }
+}

@@ -1,0 +1,142 @@
+//! One call, and what it should do.
+
+use calls::Call;
+use gpu_kernels::harness::Place;
+use nvptx_atomics_spec::{Scope, Space, Type};
+
+/// What a call makes of its cell and its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    /// Leaves the cell alone.
+    Load,
+    /// A load that would not return if the cell had the operand's bits.
+    Wait,
+    Swap,
+    Cas,
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Nand,
+    Not,
+    Inc,
+    Dec,
+}
+
+impl Op {
+    /// From the name of a meaning in the table, or of a marker in `nvptx_atomics::op`.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        use Op::*;
+        match name {
+            "Store" => Some(Swap),
+            "CompareExchange" => Some(Cas),
+            _ => [Load, Wait, Swap, Add, Sub, Min, Max, And, Or, Xor, Nand, Inc, Dec]
+                .into_iter()
+                .find(|op| format!("{op:?}") == name),
+        }
+    }
+}
+
+/// What a call returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Nothing,
+    /// The cell's previous value.
+    Old,
+    /// Whether a CAS matched.
+    Matched,
+    /// The cell's value, loaded after the call.
+    Reloaded,
+}
+
+/// Who makes a call together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Team {
+    /// Each thread for itself.
+    Thread,
+    /// Any lanes, which combine their adds.
+    Aggregate,
+    /// The lanes of the mask in the second operand, which combine the first. There is no cell.
+    Reduction,
+    /// The lanes of the mask in the second operand. Each stores the first to its cell, and after `warp::sync` returns
+    /// the cell that is as many bytes away as the second operand's next 32 bits say.
+    Barrier,
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub name: String,
+    /// Rust, in terms of `cell`, `input` and `out`.
+    pub statement: String,
+    pub ty: Type,
+    pub op: Op,
+    pub output: Output,
+    pub team: Team,
+    /// The widest set of threads that may share the cell.
+    pub scope: Scope,
+    pub places: Vec<Place>,
+    /// Whether to run it under contention too.
+    pub contended: bool,
+    /// Whether it is an intrinsic.
+    pub native: bool,
+    /// The place, if the compiler is to know it.
+    pub(crate) fixed: Option<Place>,
+}
+
+impl Case {
+    /// An uncontended case for one thread, in each place that an instruction of `space` can reach.
+    pub(crate) fn new(name: String, call: &Call, ty: Type, op: Op, space: Space, scope: Scope) -> Self {
+        let places = match space {
+            Space::Generic => vec![Place::Global, Place::Shared],
+            Space::Shared => vec![Place::Shared],
+            Space::SharedCluster => vec![Place::Remote],
+            _ => vec![Place::Global],
+        };
+        Self {
+            name,
+            statement: call.statement(),
+            ty,
+            op,
+            output: if call.result.is_some() { Output::Old } else { Output::Nothing },
+            team: Team::Thread,
+            scope,
+            fixed: (places == [Place::Remote]).then_some(Place::Remote),
+            places,
+            contended: false,
+            native: false,
+        }
+    }
+
+    /// A `Generic` cell of `Atomic` may be on the stack too.
+    pub(crate) fn or_on_stack(mut self, space: Space) -> Self {
+        self.places.extend((space == Space::Generic).then_some(Place::Stack));
+        self
+    }
+
+    /// A mask may name lanes that have exited. They do so at once only in a kernel that has no barrier.
+    pub(crate) fn under_mask(self, team: Team) -> Self {
+        Self { team, fixed: Some(Place::Global), ..self }
+    }
+
+    /// The same call, where the compiler can tell the place.
+    pub(crate) fn fixed_in(&self, place: Place) -> Self {
+        let name = format!("{}, known to be {place:?}", self.name);
+        Self { name, fixed: Some(place), places: vec![place], contended: place == Place::Remote, ..self.clone() }
+    }
+}
+
+/// Whether a contended cell in `space` should have `scope`: one that lets the most threads share it.
+pub(crate) fn suits_contention(space: Option<Space>, scope: Option<Scope>) -> bool {
+    match (space, scope) {
+        (Some(Space::Global), Some(scope)) => scope >= Scope::Gpu,
+        (Some(Space::SharedCluster), Some(scope)) => scope >= Scope::Cluster,
+        _ => true,
+    }
+}
+
+pub(crate) fn type_named(name: &str) -> Type {
+    name.parse().expect("the table has the type")
+}

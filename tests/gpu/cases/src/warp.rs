@@ -1,0 +1,87 @@
+//! The cases of `warp`. Neighbours in the list differ in type, and become the two arms of a branch.
+
+use calls::{Call, Method};
+use nvptx_atomics_spec::{Class, Level, Scope, Space, Table, Type};
+
+use crate::case::type_named;
+use crate::methods::{bindings, cells, method};
+use crate::{Case, Depth, Op, Output, Team, forms};
+
+pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
+    let mut cases = Vec::new();
+    if has_independent_lanes(level) {
+        cases.extend(barriers());
+        cases.extend(reductions());
+        cases.extend(forms::reductions(level));
+    }
+    // Lanes that cannot find each other make plain atomic adds.
+    cases.extend(aggregates(level, if has_independent_lanes(level) { depth } else { Depth::EachType }));
+    cases
+}
+
+pub(crate) fn has_independent_lanes(level: &Level) -> bool {
+    Table::builtin().capabilities().iter().any(|it| it.name == "independent_lanes" && level.meets(&it.gate))
+}
+
+/// The 32- and 64-bit integers and floats, with those of one size together.
+fn scalars() -> Vec<Type> {
+    let is_number = |ty: &Type| ty.elements() == 1 && ty.class() != Class::Pointer && matches!(ty.bytes(), 4 | 8);
+    let mut types = Vec::from_iter(Type::all().filter(is_number));
+    types.sort_by_key(|ty| (ty.bytes(), ty.class() == Class::Unsigned));
+    types
+}
+
+fn collective(name: String, expression: String, ty: Type, op: Op, team: Team) -> Case {
+    let call = Call { expression, result: Some(ty.rust()) };
+    Case::new(name, &call, ty, op, Space::Global, Scope::Gpu).under_mask(team)
+}
+
+/// One arm stores late, so that a barrier which does not wait is seen.
+fn barriers() -> [Case; 2] {
+    [("at once", ""), ("late", "nanosleep(2000);")].map(|(name, delay)| {
+        let expression = format!(
+            "{{ let [mask, distance] = *(input.add(16) as *const [u32; 2]); {delay} \
+             *(cell as *mut u32) = *(input as *const u32); warp::sync(mask); \
+             *(cell.offset(distance as i32 as isize) as *const u32) }}"
+        );
+        collective(format!("warp::sync, {name}"), expression, type_named("u32"), Op::Swap, Team::Barrier)
+    })
+}
+
+fn reductions() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for op in [Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor] {
+        let name = format!("{op:?}").to_lowercase();
+        for ty in scalars().into_iter().filter(|&ty| method(&format!("fetch_{name}")).takes(ty)) {
+            let expression = format!("warp::reduce_{name}(*(input as *const {ty}), *(input.add(16) as *const u32))");
+            cases.push(collective(format!("warp::reduce_{name} {ty}"), expression, ty, op, Team::Reduction));
+        }
+    }
+    cases
+}
+
+fn aggregates(level: &Level, depth: Depth) -> Vec<Case> {
+    let types = Vec::from_iter(scalars().into_iter().chain(Type::all().filter(|ty| ty.elements() > 1)));
+    let integers = Vec::from_iter(["u32", "u64"].map(type_named));
+    let mut cases = Vec::new();
+    for (name, rust, output, types) in [
+        ("store_add", "warp::store_add(atomic, a)", Output::Nothing, &types),
+        ("fetch_add", "warp::fetch_add(atomic, a)", Output::Old, &types),
+        ("store_add, then load", "warp::store_add(atomic, a); atomic.load(Relaxed)", Output::Reloaded, &integers),
+    ] {
+        for (turn, &ty) in types.iter().enumerate() {
+            for (space, scope) in cells(method("fetch_add"), ty, level, depth, turn / 2) {
+                let expression = format!("{{ {} {rust} }}", bindings(ty, space, scope));
+                let call = Call { expression, result: (output != Output::Nothing).then(|| Method::value_type(ty)) };
+                let name = format!("warp::{name} on Atomic<{ty}, {scope}, {space}>");
+                let case = Case::new(name, &call, ty, Op::Add, space, scope).or_on_stack(space);
+                cases.push((
+                    space,
+                    Case { team: Team::Aggregate, output, contended: output != Output::Reloaded, ..case },
+                ));
+            }
+        }
+    }
+    cases.sort_by_key(|(space, _)| *space);
+    cases.into_iter().map(|(_, case)| case).collect()
+}

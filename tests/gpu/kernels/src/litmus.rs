@@ -1,0 +1,167 @@
+//! Litmus tests. Each pair of threads is one trial, on two locations `x` and `y` that start at zero.
+
+use kernel_support::{block_stride, global_index, shared, sync_threads};
+use nvptx_atomics::{Atomic, Relaxed};
+
+/// The most trials in a block.
+pub const BLOCK_TRIALS: usize = 64;
+/// The widest stride.
+pub const LINE: usize = 32;
+/// The bound on every spin.
+pub const POLLS: u32 = 4096;
+
+/// A generated kernel, on the host: the fields of [`Trials`].
+pub type Kernel = unsafe fn(*mut u32, *mut u32, *mut u32, *mut [u32; 2], *const Layout);
+
+/// Where the trials are. Which one shows a weak outcome differs from GPU to GPU.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Layout {
+    /// The threads of a trial differ in this bit of their index.
+    pub role_bit: u32,
+    /// For `x` and `y`, the words between one trial's and the next's.
+    pub strides: [usize; 2],
+    /// For `x` and `y`, whether it is in shared memory.
+    pub shared: [bool; 2],
+    /// How many stores queue up ahead of the one to `x`.
+    pub backlog: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Trials {
+    pub x: *mut u32,
+    pub y: *mut u32,
+    /// A zero for each trial, where its threads meet.
+    pub gates: *mut u32,
+    /// The two values that each trial read.
+    pub outcomes: *mut [u32; 2],
+    pub layout: *const Layout,
+}
+
+struct Trial {
+    x: *mut u32,
+    y: *mut u32,
+    is_first: bool,
+    backlog: u32,
+    outcome: *mut u32,
+}
+
+shared!(fn locations() -> [[u32; BLOCK_TRIALS * LINE]; 2]);
+
+impl Trials {
+    /// One thread stores to `x` and then `write`s `y`. The other `read`s `y` and then loads `x`, until `y` is set.
+    /// The outcome is `[y, x]`, and the weak one has only `y` set.
+    ///
+    /// # Safety
+    /// The fields are as described, with room for the layout, and the scopes of the calls hold both threads.
+    #[inline(always)]
+    pub unsafe fn message_passing(self, write: impl Fn(*mut u32), read: impl Fn(*mut u32) -> bool) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let Trial { x, y, is_first, backlog, outcome } = self.meet();
+            if is_first {
+                for _ in 0..backlog {
+                    plain::store(x, 0);
+                }
+                plain::store(x, 1);
+                return write(y);
+            }
+            for _ in 0..POLLS {
+                let (flag, data) = (read(y), plain::load(x));
+                if flag {
+                    return outcome.cast::<[u32; 2]>().write([1, data]);
+                }
+            }
+        }
+    }
+
+    /// Each thread `write`s one location and then `read`s the other. In the weak outcome neither is seen set.
+    ///
+    /// # Safety
+    /// As for [`Trials::message_passing`].
+    #[inline(always)]
+    pub unsafe fn store_buffering(self, write: impl Fn(*mut u32), read: impl Fn(*mut u32) -> bool) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let Trial { x, y, is_first, backlog, outcome } = self.meet();
+            let (own, other) = if is_first { (x, y) } else { (y, x) };
+            for _ in 0..backlog {
+                plain::store(own, 0);
+            }
+            write(own);
+            *outcome.add(usize::from(is_first)) = read(other).into();
+        }
+    }
+
+    /// Finds this thread's trial, brings its locations into the caches, and waits a while for the other thread.
+    ///
+    /// # Safety
+    /// As for [`Trials::message_passing`].
+    #[inline(always)]
+    unsafe fn meet(self) -> Trial {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let Layout { role_bit, strides, shared, backlog } = *self.layout;
+            if shared[0] || shared[1] {
+                block_stride(2 * BLOCK_TRIALS * LINE).for_each(|word| *locations().cast::<u32>().add(word) = 0);
+                sync_threads();
+            }
+            let (thread, low) = (global_index(), (1 << role_bit) - 1);
+            let trial = (thread >> 1) & !low | thread & low;
+            let locate = |which: usize, global: *mut u32| match shared[which] {
+                true => locations().add(which).cast::<u32>().add(trial % BLOCK_TRIALS * strides[which]),
+                false => global.add(trial * strides[which]),
+            };
+            let (x, y) = (locate(0, self.x), locate(1, self.y));
+            // Both are zero until the threads meet. Using them makes the loads finish first.
+            let arrival = 1 + (plain::load(x) & plain::load(y) & 2);
+            let gate = Atomic::<u32>::from_ptr(self.gates.add(trial));
+            gate.store_add(arrival, Relaxed);
+            (0..POLLS).any(|_| gate.load(Relaxed) >= 2);
+            Trial { x, y, is_first: thread >> role_bit & 1 == 0, backlog, outcome: self.outcomes.add(trial).cast() }
+        }
+    }
+}
+
+/// The ordinary, cached accesses that an ordering must cover. In Rust a race on them would be undefined.
+#[cfg(target_arch = "nvptx64")]
+mod plain {
+    use core::arch::asm;
+
+    /// # Safety
+    /// `word` is valid.
+    #[inline(always)]
+    pub unsafe fn load(word: *mut u32) -> u32 {
+        let value;
+        // SAFETY: the caller's contract.
+        unsafe { asm!("ld.ca.u32 {}, [{}];", out(reg32) value, in(reg64) word) };
+        value
+    }
+
+    /// # Safety
+    /// `word` is valid.
+    #[inline(always)]
+    pub unsafe fn store(word: *mut u32, value: u32) {
+        // SAFETY: the caller's contract.
+        unsafe { asm!("st.wb.u32 [{}], {};", in(reg64) word, in(reg32) value) };
+    }
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod plain {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    /// # Safety
+    /// `word` is valid.
+    pub unsafe fn load(word: *mut u32) -> u32 {
+        // SAFETY: the caller's contract.
+        unsafe { AtomicU32::from_ptr(word) }.load(Relaxed)
+    }
+
+    /// # Safety
+    /// `word` is valid.
+    pub unsafe fn store(word: *mut u32, value: u32) {
+        // SAFETY: the caller's contract.
+        unsafe { AtomicU32::from_ptr(word) }.store(value, Relaxed);
+    }
+}
