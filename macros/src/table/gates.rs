@@ -95,12 +95,14 @@ impl<'b> Gates<'b> {
         });
         // One impl serves every ordering, or every choice, when they all lack the same.
         let uniform = |group: &[(Choice, usize)]| group.iter().all(|(_, need)| *need == group[0].1);
-        let groups = needs.chunk_by(|(a, _), (b, _)| uniform(&needs) || (a.0, a.1) == (b.0, b.1));
+        let all_alike = uniform(&needs);
+        let groups = needs.chunk_by(|(a, _), (b, _)| all_alike || (a.0, a.1) == (b.0, b.1));
         for group in groups {
-            for &((space, scope, order), need) in if uniform(group) { &group[..1] } else { group } {
+            let group_alike = uniform(group);
+            for &((space, scope, order), need) in if group_alike { &group[..1] } else { group } {
                 let named = |name: Option<&str>| name.map_or(quote!(()), marker);
                 let [a, s, o] = [space.map(Space::name), scope.map(Scope::name), order.map(Order::name)].map(named);
-                let header = match (uniform(&needs), uniform(group)) {
+                let header = match (all_alike, group_alike) {
                     (true, _) => quote!(<A, O, S> Gate<A, O, S>),
                     (_, true) => quote!(<O> Gate<#a, O, #s>),
                     _ => quote!(Gate<#a, #o, #s>),

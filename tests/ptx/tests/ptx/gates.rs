@@ -17,18 +17,19 @@ use toolchain::{Target, capture, workspace_root};
 #[test]
 fn a_call_fails_with_one_error_just_below_its_gate_and_passes_at_it() {
     let mut by_level = BTreeMap::<Level, Vec<(Gate, String)>>::new();
-    for (gate, statements) in probes() {
+    let probes = probes();
+    for (gate, statements) in &probes {
         // A lower SM is tried with the newest PTX, so that few sets of features serve every gate.
-        let is_lower_sm = |lower: &Target| lower.name() != target_at(&gate).name();
-        let below = one_step_below(&gate).into_iter().map(|it| if is_lower_sm(&it) { it.with_ptx(90) } else { it });
+        let is_lower_sm = |lower: &Target| lower.name() != target_at(gate).name();
+        let below = one_step_below(gate).into_iter().map(|it| if is_lower_sm(&it) { it.with_ptx(90) } else { it });
         let below = below.filter(|lower| gate.only.is_empty() || ["sm_100", "sm_120a"].contains(&lower.name()));
-        for target in below.chain([target_at(&gate)]) {
+        for target in below.chain([target_at(gate)]) {
             by_level.entry(level(&target)).or_default().extend(statements.iter().map(|it| (gate.clone(), it.clone())));
         }
     }
     // ptxas 12.9 does not know these, so this is their only check.
     for unassembled in [target("sm_88", 90), target("sm_110", 90)] {
-        let all = probes().into_iter().map(|(gate, statements)| (gate, statements[0].clone()));
+        let all = probes.iter().map(|(gate, statements)| (gate.clone(), statements[0].clone()));
         by_level.entry(level(&unassembled)).or_default().extend(all);
     }
 
