@@ -2,9 +2,10 @@
 
 use std::path::{self, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use launch::Gpu;
-use toolchain::Toolchain;
+
+use crate::workspace::run_optimised;
 
 /// Time this crate, CUDA's built-ins and libcu++ on the GPU
 #[derive(clap::Args)]
@@ -19,12 +20,9 @@ pub struct Args {
 /// Starts an optimised build of the benchmark: checking its results would take minutes otherwise.
 pub fn run(Args { filter, out }: Args) -> Result<()> {
     Gpu::open()?;
-    let mut arguments = ["run", "--release", "--package=bench", "--"].map(String::from).to_vec();
-    arguments.extend(filter);
+    let mut arguments = Vec::from_iter(filter);
     if let Some(out) = out {
         arguments.push(format!("--out={}", path::absolute(out)?.display()));
     }
-    let finished = Toolchain::pinned()?.rust("cargo", arguments).unchecked().run()?;
-    ensure!(finished.status.success(), "the benchmark failed");
-    Ok(())
+    run_optimised("bench", arguments, "the benchmark failed")
 }

@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
-use anyhow::{Result, ensure};
-use toolchain::{Target, Toolchain, workspace_root};
+use anyhow::Result;
+use toolchain::{Target, workspace_root};
+
+use crate::workspace::run_optimised;
 
 /// Pack the conformance suite, the examples and the benchmark as one executable, for a machine with only a driver
 #[derive(clap::Args)]
@@ -20,9 +22,5 @@ pub struct Args {
 pub fn run(Args { sm, out }: Args) -> Result<()> {
     Target::new(&format!("sm_{sm}"))?;
     let out = path::absolute(out.unwrap_or_else(|| workspace_root().join("target/nvptx-atomics-gpu")))?;
-    let command = format!("run --release --package=bundle -- pack {sm}");
-    let arguments = command.split(' ').map(OsString::from).chain([out.into()]);
-    let finished = Toolchain::pinned()?.rust("cargo", arguments).unchecked().run()?;
-    ensure!(finished.status.success(), "no bundle was made");
-    Ok(())
+    run_optimised("bundle", [OsString::from("pack"), sm.to_string().into(), out.into()], "no bundle was made")
 }

@@ -42,22 +42,21 @@ struct Subject {
 
 pub fn run(args: Args) -> Result<()> {
     let table = Table::builtin();
-    let Subject { call, gate, native_gate, is_native } = match METHODS.iter().find(|method| method.name == args.name) {
+    let Subject { call, gate, native_gate, is_native } = match Method::named(&args.name) {
         Some(method) => args.method(method)?,
         None => args.intrinsic(table.function(&args.name).with_context(|| unknown_name(table, &args.name))?)?,
     };
 
-    let target = Target::new(&format!("sm_{}", args.sm.trim_start_matches("sm_")))?;
-    let level = |target: &Target| table.level(target.features()).map_err(Error::msg);
+    let target = Target::from_flag(&args.sm)?;
     let version = match &args.ptx {
         Some(text) => table.level([format!("ptx_{}", text.replace('.', ""))]).map_err(Error::msg)?.ptx,
         None => {
-            let sm = level(&target)?.sm;
+            let sm = target.level()?.sm;
             native_gate.iter().filter(|native| native.sm <= sm).fold(gate.ptx, |ptx, native| ptx.max(native.ptx))
         }
     };
     let target = target.with_ptx(version.number());
-    let level = level(&target)?;
+    let level = target.level()?;
     let missing = Vec::from_iter(table.missing(&level, &gate).iter().map(|any| any.join(" or ")));
     ensure!(missing.is_empty(), "`{}` needs {gate} here; raise --sm or --ptx to {}", args.name, missing.join(" and "));
 

@@ -1,8 +1,9 @@
 //! `cargo xtask gpu`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use launch::Gpu;
-use toolchain::Toolchain;
+
+use crate::workspace::run_optimised;
 
 /// Check every form, method and ordering on the GPU
 #[derive(clap::Args)]
@@ -14,8 +15,5 @@ pub struct Args {
 /// Starts an optimised build of the suite, which judges about a billion calls.
 pub fn run(Args { filter }: Args) -> Result<()> {
     Gpu::open()?;
-    let arguments = ["run", "--release", "--package=conformance", "--"].into_iter().chain(filter.as_deref());
-    let finished = Toolchain::pinned()?.rust("cargo", arguments).unchecked().run()?;
-    ensure!(finished.status.success(), "the conformance suite failed");
-    Ok(())
+    run_optimised("conformance", filter, "the conformance suite failed")
 }

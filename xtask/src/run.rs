@@ -22,7 +22,7 @@ pub struct Args {
     /// For `histogram`, the file whose bytes to count [default: seeded bytes]
     file: Option<PathBuf>,
     /// The target, such as 80 or 90a [default: the GPU's own, or 90]
-    #[arg(long, value_name = "NN", value_parser = target)]
+    #[arg(long, value_name = "NN", value_parser = Target::from_flag)]
     sm: Option<Target>,
     /// Run on host threads even if there is a GPU
     #[arg(long)]
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
 
     let tools = Toolchain::pinned_or_installed()?;
     eprintln!("Building `{}` for {}", example.package, target.name());
-    let ptx = tools.build_crate(example.package, &target, &[])?;
+    let ptx = tools.build_crate(example.package, &target)?;
     let cubin = tools.assemble(&ptx, target.name())?;
     let (major, minor) = (target.ptx() / 10, target.ptx() % 10);
     println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.0.len());
@@ -56,10 +56,6 @@ pub fn run(args: Args) -> Result<()> {
     };
     println!("\nRan on {device}{reason}: {verdict}.");
     Ok(())
-}
-
-fn target(name: &str) -> Result<Target> {
-    Target::new(&format!("sm_{}", name.trim_start_matches("sm_")))
 }
 
 fn open(path: &Path) -> Result<File> {

@@ -1,8 +1,19 @@
-//! The workspace's packages, as `cargo metadata` describes them.
+//! The workspace's packages: what `cargo metadata` says of them, and running one.
 
-use anyhow::{Context, Result};
+use std::ffi::OsString;
+
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use toolchain::{Toolchain, capture};
+
+/// Runs an optimised build of `package`. If that fails, the error is `failure`.
+pub fn run_optimised(package: &str, arguments: impl IntoIterator<Item: Into<OsString>>, failure: &str) -> Result<()> {
+    let command = ["run", "--release", "--package", package, "--"].map(OsString::from);
+    let arguments = command.into_iter().chain(arguments.into_iter().map(Into::into));
+    let finished = Toolchain::pinned()?.rust("cargo", arguments).unchecked().run()?;
+    ensure!(finished.status.success(), "{failure}");
+    Ok(())
+}
 
 pub struct Package(Value);
 

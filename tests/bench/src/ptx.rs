@@ -24,7 +24,7 @@ impl Ptx {
         let shapes = include_str!("../peers/shapes.cuh");
         let peer = |source: &str| tools.nvcc(&source.replace("#include \"shapes.cuh\"", shapes), target.name());
         Ok(Self {
-            ours: tools.build_crate("bench-kernels", &target, &[])?,
+            ours: tools.build_crate("bench-kernels", &target)?,
             builtin: peer(include_str!("../peers/builtin.cu"))?,
             libcudacxx: peer(include_str!("../peers/libcudacxx.cu"))?,
         })

@@ -1,12 +1,11 @@
 //! Builds a plan's PTX. The whole of it takes minutes, so each module is kept until something that it stands on changes.
 
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use anyhow::{Context, Result};
 use gpu_cases::{KERNELS_FOLDER, Module};
 use rayon::prelude::*;
-use toolchain::{Profile, Target, Toolchain, workspace_root};
+use toolchain::{Profile, Target, Toolchain, fingerprint, workspace_root};
 use walkdir::WalkDir;
 
 const INPUTS: [&str; 7] = [
@@ -26,9 +25,9 @@ pub fn build(plan: &[Module]) -> Result<Vec<String>> {
     fs::create_dir_all(&cache)?;
     let build = |module: &Module| {
         let source = module.device_source();
-        let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((&inputs, &source, module.target));
+        let key = fingerprint((&inputs, &source, module.target));
         // Last, so that a file which was cut short does not match.
-        let stamp = format!("// {key:016x}\n");
+        let stamp = format!("// {key}\n");
         let file = cache.join(module.name.replace('/', "-")).with_extension("ptx");
         if let Some(ptx) = fs::read_to_string(&file).ok().filter(|ptx| ptx.ends_with(&stamp)) {
             return Ok(ptx);

@@ -72,8 +72,7 @@ fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
     let contenders = bench::Ptx::build(capability)?;
     texts.extend(CONTENDERS.map(String::from).into_iter().zip(contenders.texts().map(String::from)));
     for (example, target) in examples(Capability(capability)) {
-        let ptx =
-            Toolchain::pinned()?.build_crate(example.package, &Target::new(target)?.with_ptx(example.ptx), &[])?;
+        let ptx = Toolchain::pinned()?.build_crate(example.package, &Target::new(target)?.with_ptx(example.ptx))?;
         texts.insert(example_file(example, target), ptx);
     }
     let plan = conformance::Options::default().plan(capability)?;

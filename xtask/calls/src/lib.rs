@@ -5,7 +5,7 @@
 
 mod method;
 
-pub use method::{METHODS, Method};
+pub use method::{METHODS, Method, independent_lanes};
 
 use nvptx_atomics_spec::{Form, Kind, Type};
 
@@ -61,7 +61,8 @@ pub fn intrinsic(form: &Form<'_>) -> Call {
     Call { expression: format!("{}({arguments})", form.function.path()), result }
 }
 
-fn input(slot: usize, ty: &str) -> String {
+/// Reads the operand in `slot` as a `ty`.
+pub fn input(slot: usize, ty: &str) -> String {
     match slot {
         0 => format!("*(input as *const {ty})"),
         _ => format!("*(input.add({}) as *const {ty})", 16 * slot),

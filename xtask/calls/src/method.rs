@@ -46,6 +46,10 @@ pub const METHODS: [Method; 22] = [
 ];
 
 impl Method {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        METHODS.iter().find(|method| method.name == name)
+    }
+
     /// Whether it only reads.
     pub fn is_load(&self) -> bool {
         matches!(self.op, "Load" | "Wait")
@@ -84,9 +88,8 @@ impl Method {
     pub fn gate(&self, ty: Type, space: Space, scope: Scope) -> Option<Gate> {
         let word = if ty.elements() > 1 || ty.bytes() < 4 { "u32".parse().ok()? } else { ty };
         let floor = if self.is_load() || self.op == "Store" { self.intrinsics[0] } else { "atom::cas" };
-        let waits =
-            Table::builtin().capabilities().iter().filter(|it| self.op == "Wait" && it.name == "independent_lanes");
-        Some(waits.fold(gate(floor, word, space, scope).filter(|_| self.takes(ty))?, |gate, it| gate.and(&it.gate)))
+        let gate = gate(floor, word, space, scope).filter(|_| self.takes(ty))?;
+        Some(if self.op == "Wait" { gate.and(independent_lanes()) } else { gate })
     }
 
     /// The type of a cell: `Atomic<Packed<f32, 4>, Gpu, Global>`.
@@ -115,6 +118,12 @@ impl Method {
         let expression = format!("<{cell}>::from_ptr(cell as *mut {value}).{}{arguments}", self.name);
         Call { expression, result: (!self.is_store()).then_some(value) }
     }
+}
+
+/// From where lanes of one warp may wait for each other.
+pub fn independent_lanes() -> &'static Gate {
+    let found = Table::builtin().capabilities().iter().find(|capability| capability.name == "independent_lanes");
+    &found.expect("the table has the capability").gate
 }
 
 fn gate(path: &str, ty: Type, space: Space, scope: Scope) -> Option<Gate> {

@@ -52,10 +52,6 @@ impl Gpu {
         }))
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     pub fn capability(&self) -> Capability {
         self.capability
     }

@@ -21,11 +21,10 @@ pub(crate) fn target_folder() -> PathBuf {
 impl Toolchain {
     /// Builds a package of the workspace to PTX, optimised.
     ///
-    /// The package depends on `nvptx-atomics` without default features, and gets `target`'s as well
-    /// as `features`, which are spelt as for cargo's `--features`.
-    pub fn build_crate(&self, package: &str, target: &Target, features: &[&str]) -> Result<String> {
+    /// The package depends on `nvptx-atomics` without default features, and gets `target`'s.
+    pub fn build_crate(&self, package: &str, target: &Target) -> Result<String> {
         let command = ["rustc", "--release", "--lib", "--crate-type=cdylib"];
-        let build = self.cargo_for_device(&command, &[package], target, features, &[])?;
+        let build = self.cargo_for_device(&command, &[package], target, &[], &[])?;
         // Without LTO the linker spends seconds optimising all of `core`, and then discards it.
         let build = build.env("CARGO_PROFILE_RELEASE_LTO", "true");
         // Every target's PTX is written to one path.
@@ -36,6 +35,7 @@ impl Toolchain {
     }
 
     /// Runs clippy, with warnings denied, on the device code of packages as in [`Toolchain::build_crate`].
+    /// They also get `features`, which are spelt as for cargo's `--features`.
     pub fn clippy(&self, packages: &[&str], target: &Target, features: &[&str]) -> Result<()> {
         let deny = ["--", "-Dwarnings"];
         let clippy = self.cargo_for_device(&["clippy"], packages, target, features, &deny)?;

@@ -5,7 +5,7 @@
 //!
 //! let tools = Toolchain::pinned()?;
 //! let target = Target::new("sm_90")?.with_ptx(83);
-//! let ptx = tools.build_crate("histogram", &target, &[])?;
+//! let ptx = tools.build_crate("histogram", &target)?;
 //! let sass = tools.disassemble(&tools.assemble(&ptx, "sm_90")?)?;
 //! println!("{} instructions", sass["count_bytes"].len());
 //!
@@ -31,6 +31,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use duct::Expression;
 
+pub use cache::fingerprint;
 pub use cuda::{Cubin, Diagnostic, Rejection};
 pub use duct;
 pub use rustc::Profile;

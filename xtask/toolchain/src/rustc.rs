@@ -71,7 +71,8 @@ impl Toolchain {
                 "--crate-name=nvptx_atomics".to_owned(),
                 "--crate-type=rlib".to_owned(),
             ];
-            let features = target.enabled_features()?.into_iter().chain(["half".to_owned()]);
+            let level = target.level()?;
+            let features = level.features().iter().map(String::as_str).chain(["half"]);
             arguments.extend(features.map(|name| format!("--cfg=feature={name:?}")));
             fs::create_dir(&folder)?;
             capture(&self.rustc(&folder, arguments, target, profile)?)

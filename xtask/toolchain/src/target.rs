@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Error, Result};
-use nvptx_atomics_spec::Table;
+use nvptx_atomics_spec::{Level, Table};
 
 /// The newest PTX that the pinned ptxas reads.
 const NEWEST_ASSEMBLED_PTX: u32 = 88;
@@ -20,6 +20,11 @@ impl Target {
     /// A target such as `sm_90a`, at its own PTX version. The error lists the valid names.
     pub fn new(name: &str) -> Result<Self> {
         Ok(Table::builtin().target(name).map_err(Error::msg)?.into())
+    }
+
+    /// A target as `--sm` takes it: `90a` or `sm_90a`.
+    pub fn from_flag(text: &str) -> Result<Self> {
+        Self::new(&format!("sm_{}", text.trim_start_matches("sm_")))
     }
 
     /// Every target, the oldest first.
@@ -53,9 +58,8 @@ impl Target {
     }
 
     /// Those features, and all that they enable.
-    pub(crate) fn enabled_features(&self) -> Result<Vec<String>> {
-        let level = Table::builtin().level(self.features());
-        Ok(level.map_err(Error::msg)?.features().to_vec())
+    pub fn level(&self) -> Result<Level> {
+        Table::builtin().level(self.features()).map_err(Error::msg)
     }
 
     /// The flags that select this target.

@@ -1,9 +1,8 @@
 //! The litmus tests: each shape, by each way of ordering, with controls that leave the ordering out.
 
+use calls::independent_lanes;
 use nvptx_atomics_spec::Order::{self, Acquire, Relaxed, Release, SeqCst};
 use nvptx_atomics_spec::{Level, Scope};
-
-use crate::warp::has_independent_lanes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shape {
@@ -67,7 +66,7 @@ pub(crate) fn tests(level: &Level) -> Vec<Litmus> {
         for [way, write, read] in WAYS {
             for (shape, orders) in ORDERS {
                 let waits = way == "wait";
-                if waits && (shape == Shape::StoreBuffering || !has_independent_lanes(level)) {
+                if waits && (shape == Shape::StoreBuffering || !level.meets(independent_lanes())) {
                     continue;
                 }
                 let [write, read] = [(write, orders[0]), (read, orders[1])].map(|(rust, order)| {

@@ -1,6 +1,6 @@
 //! A case for each method of `Atomic`, for each type.
 
-use calls::{Call, METHODS, Method};
+use calls::{Call, METHODS, Method, input};
 use gpu_kernels::harness::Place;
 use nvptx_atomics_spec::{Class, Level, Order, Scope, Space, Table, Type};
 
@@ -66,8 +66,7 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
 }
 
 pub(crate) fn method(name: &str) -> &'static Method {
-    const ALL: &[Method] = &METHODS;
-    ALL.iter().find(|method| method.name == name).expect("a method of `Atomic`")
+    Method::named(name).expect("a method of `Atomic`")
 }
 
 /// The spaces in which to try `method` on `ty`, each with a scope.
@@ -85,7 +84,7 @@ pub(crate) fn cells(method: &Method, ty: Type, level: &Level, depth: Depth, turn
 /// Declares the cell `atomic` and the operands `a` and `b`.
 pub(crate) fn bindings(ty: Type, space: Space, scope: Scope) -> String {
     let (cell, value) = (Method::cell_type(ty, space, scope), Method::value_type(ty));
-    let operands = format!("(*(input as *const {value}), *(input.add(16) as *const {value}))");
+    let operands = format!("({}, {})", input(0, &value), input(1, &value));
     format!("let atomic = <{cell}>::from_ptr(cell as *mut {value}); let (a, b) = {operands};")
 }
 

@@ -1,26 +1,22 @@
 //! The cases of `warp`. Neighbours in the list differ in type, and become the two arms of a branch.
 
-use calls::{Call, Method};
-use nvptx_atomics_spec::{Class, Level, Scope, Space, Table, Type};
+use calls::{Call, Method, independent_lanes, input};
+use nvptx_atomics_spec::{Class, Level, Scope, Space, Type};
 
 use crate::case::type_named;
 use crate::methods::{bindings, cells, method};
 use crate::{Case, Depth, Op, Output, Team, forms};
 
 pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
-    let mut cases = Vec::new();
-    if has_independent_lanes(level) {
+    let (mut cases, are_independent) = (Vec::new(), level.meets(independent_lanes()));
+    if are_independent {
         cases.extend(barriers());
         cases.extend(reductions());
         cases.extend(forms::reductions(level));
     }
     // Lanes that cannot find each other make plain atomic adds.
-    cases.extend(aggregates(level, if has_independent_lanes(level) { depth } else { Depth::EachType }));
+    cases.extend(aggregates(level, if are_independent { depth } else { Depth::EachType }));
     cases
-}
-
-pub(crate) fn has_independent_lanes(level: &Level) -> bool {
-    Table::builtin().capabilities().iter().any(|it| it.name == "independent_lanes" && level.meets(&it.gate))
 }
 
 /// The 32- and 64-bit integers and floats, with those of one size together.
@@ -53,7 +49,7 @@ fn reductions() -> Vec<Case> {
     for op in [Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor] {
         let name = format!("{op:?}").to_lowercase();
         for ty in scalars().into_iter().filter(|&ty| method(&format!("fetch_{name}")).takes(ty)) {
-            let expression = format!("warp::reduce_{name}(*(input as *const {ty}), *(input.add(16) as *const u32))");
+            let expression = format!("warp::reduce_{name}({}, {})", input(0, &ty.rust()), input(1, "u32"));
             cases.push(collective(format!("warp::reduce_{name} {ty}"), expression, ty, op, Team::Reduction));
         }
     }

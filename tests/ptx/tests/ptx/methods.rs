@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use toolchain::{Profile, Target};
 
 fn method(name: &str) -> &'static Method {
-    METHODS.iter().find(|method| method.name == name).unwrap()
+    Method::named(name).unwrap()
 }
 
 fn is_fence(opcode: &str) -> bool {

@@ -5,7 +5,7 @@ use crate::{
     emitted::{Module, tools},
     targets::target,
 };
-use calls::{METHODS, PRELUDE, kernel};
+use calls::{Method, PRELUDE, kernel};
 use expect_test::expect_file;
 use nvptx_atomics_spec::{Order, Scope, Space, Table};
 use toolchain::{Profile, Target};
@@ -39,7 +39,7 @@ fn each_ordering_has_its_sequence() {
 
         // A native method is its intrinsic.
         for (name, path) in [("load", "ld"), ("store", "st"), ("fetch_add", "atom::add"), ("store_add", "red::add")] {
-            let method = METHODS.iter().find(|method| method.name == name).unwrap();
+            let method = Method::named(name).unwrap();
             let own = Vec::from_iter(forms.iter().zip(&listed).filter(|(form, _)| form.function.path() == path));
             let calls = own.iter().map(|(form, _)| {
                 method.call(form.row.ty.unwrap(), Space::Generic, form.scope.unwrap(), form.order.unwrap())

@@ -8,7 +8,7 @@ pub fn target(name: &str, ptx: u32) -> Target {
 }
 
 pub fn level(target: &Target) -> Level {
-    Table::builtin().level(target.features()).unwrap()
+    target.level().unwrap()
 }
 
 /// The lowest target that opens a gate.
