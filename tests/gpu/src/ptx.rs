@@ -14,7 +14,7 @@ const INPUTS: [&str; 7] = [
     "spec/src",
     "macros/src",
     "intrinsics/src",
-    "examples/support/src",
+    "harness/support/src",
     KERNELS_FOLDER,
 ];
 
