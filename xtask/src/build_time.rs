@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use toolchain::{DEVICE_TRIPLE, Target, Toolchain, workspace_root};
 use wait4::Wait4;
 
-use crate::workspace::Package;
+use crate::workspace;
 
 /// Measure `cargo check` of nvptx-atomics once its dependencies are built, beside a build of syn
 #[derive(clap::Args)]
@@ -105,13 +105,13 @@ impl Job<'_> {
 
 /// A crate that needs syn as the macros do. Cargo builds a macro's dependencies without debug information.
 fn write_syn_user(tools: &Toolchain, folder: &Path) -> Result<()> {
-    let macros = Package::named(tools, "nvptx-atomics-macros")?;
-    let syn = macros.dependency("syn").context("the macros do not use syn")?;
-    let (version, features, defaults) = (&syn["req"], &syn["features"], &syn["uses_default_features"]);
+    let macros = workspace::package(tools, "nvptx-atomics-macros")?;
+    let syn = workspace::dependency(&macros, "syn").context("the macros do not use syn")?;
+    let (version, features, defaults) = (&syn.req, &syn.features, syn.uses_default_features);
     let manifest = format!(
         "package = {{ name = 'syn-user', edition = '2024' }}
          lib.path = 'lib.rs'
-         dependencies.syn = {{ version = {version}, features = {features}, default-features = {defaults} }}
+         dependencies.syn = {{ version = '{version}', features = {features:?}, default-features = {defaults} }}
          profile.dev.debug = false
          [workspace]"
     );

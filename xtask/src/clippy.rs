@@ -1,9 +1,10 @@
 //! `cargo xtask clippy`
 
 use anyhow::{Context, Result};
+use example_runner::KERNELS;
 use toolchain::{Target, Toolchain};
 
-use crate::workspace::Package;
+use crate::workspace;
 
 /// Run clippy, with warnings denied, on the code that only a device build compiles
 #[derive(clap::Args)]
@@ -14,17 +15,16 @@ pub fn run(Args {}: Args) -> Result<()> {
     let oldest = Target::all().next().context("no target")?;
     let newest = Target::all().next_back().context("no target")?;
 
-    let packages = Package::all(tools)?;
-    let is_kernel = |package: &&Package| {
-        let uses = |name| package.dependency(name).is_some();
-        uses("nvptx-atomics") && uses("kernel-support") && !uses("launch")
-    };
-    let kernels: Vec<_> = packages.iter().filter(is_kernel).map(Package::name).collect();
+    eprintln!("Linting nvptx-atomics for {}", oldest.name());
+    tools.clippy(&["nvptx-atomics"], &oldest, &["half"])?;
 
     // The workspace's crates that these depend on are linted with them.
-    for (packages, target) in [(vec!["nvptx-atomics"], oldest), (kernels, newest)] {
-        eprintln!("Linting {} for {}", packages.join(", "), target.name());
-        tools.clippy(&packages, &target, &["nvptx-atomics/half"])?;
-    }
-    Ok(())
+    let mut kernels = workspace::packages(tools)?;
+    kernels.retain(|package| {
+        let uses = |name| workspace::dependency(package, name).is_some();
+        uses("nvptx-atomics") && uses("kernel-support") && !uses("launch")
+    });
+    let names = Vec::from_iter(kernels.iter().map(|package| package.name.as_str()));
+    eprintln!("Linting {} for {}", names.join(", "), newest.name());
+    tools.clippy(&names, &newest, &["nvptx-atomics/half", &format!("{KERNELS}/default")])
 }

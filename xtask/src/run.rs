@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
-use example_runner::{EXAMPLES, Example, histogram};
+use example_runner::{EXAMPLES, Example, KERNELS, histogram};
 use launch::{Capability, Device};
 use nvptx_atomics_spec::Table;
 use toolchain::{Target, Toolchain};
@@ -38,8 +38,8 @@ pub fn run(args: Args) -> Result<()> {
     let target = choose_target(example, args.sm, &device)?;
 
     let tools = Toolchain::pinned_or_installed()?;
-    eprintln!("Building `{}` for {}", example.package, target.name());
-    let ptx = tools.build_crate(example.package, &target)?;
+    eprintln!("Building `{name}` for {}", target.name());
+    let ptx = tools.build_features(KERNELS, &[example.feature], &target)?;
     let cubin = tools.assemble(&ptx, target.name())?;
     let (major, minor) = (target.ptx() / 10, target.ptx() % 10);
     println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.0.len());

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use toolchain::Toolchain;
 
-use crate::workspace::Package;
+use crate::workspace;
 
 /// Cargo unifies features, so the compile-fail tests run apart from the others.
 const UI_TESTS: &str = "ui-tests";
@@ -23,12 +23,12 @@ pub fn run(Args {}: Args) -> Result<()> {
 
     let ui = format!("test --package {UI_TESTS} --no-default-features");
     steps.push(ui.clone());
-    let package = Package::named(tools, UI_TESTS)?;
-    let features = package.features().filter(|&name| name != "default");
+    let package = workspace::package(tools, UI_TESTS)?;
+    let features = package.features.keys().filter(|&name| name != "default");
     steps.extend(features.map(|name| format!("{ui} --features {name}")));
 
-    let published = Package::all(tools)?.into_iter().filter(Package::is_published);
-    let published: String = published.map(|package| format!(" --package {}", package.name())).collect();
+    let published = workspace::packages(tools)?.into_iter().filter(|package| package.publish.is_none());
+    let published: String = published.map(|package| format!(" --package {}", package.name)).collect();
     steps.push(format!("doc --no-deps --all-features{published}"));
 
     let (mut summary, mut failures) = (String::new(), 0);

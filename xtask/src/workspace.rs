@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use cargo_metadata::{Dependency, DependencyKind, MetadataCommand, Package};
 use toolchain::{Toolchain, capture};
 
 /// Runs an optimised build of `package`. If that fails, the error is `failure`.
@@ -15,37 +15,17 @@ pub fn run_optimised(package: &str, arguments: impl IntoIterator<Item: Into<OsSt
     Ok(())
 }
 
-pub struct Package(Value);
+pub fn packages(tools: &Toolchain) -> Result<Vec<Package>> {
+    let query = tools.rust("cargo", ["metadata", "--no-deps", "--format-version=1"]);
+    Ok(MetadataCommand::parse(capture(&query)?)?.packages)
+}
 
-impl Package {
-    pub fn all(tools: &Toolchain) -> Result<Vec<Self>> {
-        let query = tools.rust("cargo", ["metadata", "--no-deps", "--format-version=1"]);
-        let mut metadata: Value = serde_json::from_str(&capture(&query)?)?;
-        let packages: Vec<_> = serde_json::from_value(metadata["packages"].take())?;
-        Ok(packages.into_iter().map(Self).collect())
-    }
+pub fn package(tools: &Toolchain, name: &str) -> Result<Package> {
+    let found = packages(tools)?.into_iter().find(|package| package.name == name);
+    found.with_context(|| format!("the workspace has no package `{name}`"))
+}
 
-    pub fn named(tools: &Toolchain, name: &str) -> Result<Self> {
-        let found = Self::all(tools)?.into_iter().find(|package| package.name() == name);
-        found.with_context(|| format!("the workspace has no package `{name}`"))
-    }
-
-    pub fn name(&self) -> &str {
-        self.0["name"].as_str().unwrap_or_default()
-    }
-
-    pub fn is_published(&self) -> bool {
-        self.0["publish"].is_null()
-    }
-
-    pub fn features(&self) -> impl Iterator<Item = &str> {
-        let features = self.0["features"].as_object().into_iter().flatten();
-        features.map(|(name, _)| name.as_str())
-    }
-
-    /// An entry of `[dependencies]`.
-    pub fn dependency(&self, name: &str) -> Option<&Value> {
-        let mut all = self.0["dependencies"].as_array()?.iter();
-        all.find(|entry| entry["name"] == name && entry["kind"].is_null())
-    }
+/// An entry of the package's `[dependencies]`.
+pub fn dependency<'a>(package: &'a Package, name: &str) -> Option<&'a Dependency> {
+    package.dependencies.iter().find(|entry| entry.name == name && entry.kind == DependencyKind::Normal)
 }

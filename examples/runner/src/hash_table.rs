@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
-use hash_table::{probes, wide};
+use bytemuck::Pod;
+use example_kernels::hash_table::{self, probes, wide};
 use launch::{Device, Program, launch};
 
 use crate::{problem_size, seeded};
@@ -27,7 +28,7 @@ fn run<Entry>(
     insert: impl Fn(*const Entry, usize, *mut Entry, usize, *mut bool) -> Result<()>,
 ) -> Result<String>
 where
-    Entry: Copy + Default + Into<u128> + TryFrom<u128, Error: std::fmt::Debug>,
+    Entry: Pod + Default + Into<u128> + TryFrom<u128, Error: std::fmt::Debug>,
 {
     let half = 4 * size_of::<Entry>();
     let key_of = |entry: Entry| (entry.into() >> half) as u64;
@@ -41,13 +42,13 @@ where
     let capacity = (len / 2).next_power_of_two();
     let entries = device.upload(&host_entries)?;
     let slots = device.upload(&vec![Entry::default(); capacity])?;
-    let inserted = device.upload(&vec![false; len])?;
-    insert(entries.const_ptr(), len, slots.ptr(), capacity, inserted.ptr())?;
+    let inserted = device.upload(&vec![0u8; len])?;
+    insert(entries.const_ptr(), len, slots.ptr(), capacity, inserted.ptr().cast())?;
 
     let slots = slots.read()?;
     let distinct: HashSet<_> = host_entries.iter().map(|&entry| key_of(entry)).collect();
     let mut without_winner = distinct.clone();
-    for (&entry, _) in host_entries.iter().zip(inserted.read()?).filter(|(_, won)| *won) {
+    for (&entry, _) in host_entries.iter().zip(inserted.read()?).filter(|(_, won)| *won == 1) {
         let key = key_of(entry);
         ensure!(without_winner.remove(&key), "key {key:#x} went in twice");
         let mut probed = probes(key, capacity).map(|slot| slots[slot]);

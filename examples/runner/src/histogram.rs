@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use anyhow::{Context, Result};
-use histogram::BINS;
+use example_kernels::histogram::{self, BINS};
 use launch::{Device, Program, launch};
 
 use crate::{ensure_same, problem_size, seeded, skewed};
@@ -14,7 +14,7 @@ const CHUNK: u64 = 64 << 20;
 /// The number of times that each byte occurs in `input`. A wrong count is an error.
 ///
 /// # Safety
-/// `program` is the `histogram` crate, loaded on `device`.
+/// `program` is the `histogram` example, loaded on `device`.
 pub unsafe fn count(device: &Device, program: &Program, mut input: impl Read) -> Result<Vec<u64>> {
     let totals = device.upload(&[0; BINS])?;
     let mut expected = [0; BINS];

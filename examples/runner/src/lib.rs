@@ -15,58 +15,38 @@ use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 use launch::{Device, Program};
 
+/// The package with the examples' device code.
+pub const KERNELS: &str = "example-kernels";
+
 /// An example, and what to build it for.
 pub struct Example {
     pub name: &'static str,
-    /// The kernel crate.
-    pub package: &'static str,
+    /// The feature of [`KERNELS`] that has it.
+    pub feature: &'static str,
     /// The oldest target that it supports, then those at which its code changes most.
     pub targets: &'static [&'static str],
     /// The lowest PTX version to build with: 63 for 6.3.
     pub ptx: u32,
-    driver: fn(&Device, &Program) -> Result<String>,
+    driver: Driver,
+}
+
+/// Makes an input, launches the kernels and checks the result. It says what was checked.
+type Driver = fn(&Device, &Program) -> Result<String>;
+
+const fn example(name: &'static str, targets: &'static [&'static str], ptx: u32, driver: Driver) -> Example {
+    Example { name, feature: name, targets, ptx, driver }
 }
 
 /// Every example.
 pub const EXAMPLES: &[Example] = &[
-    Example { name: "histogram", package: "histogram", targets: &["sm_20", "sm_90"], ptx: 32, driver: histogram::run },
-    Example {
-        name: "scatter-add",
-        package: "scatter-add",
-        targets: &["sm_20", "sm_70", "sm_90"],
-        ptx: 63,
-        driver: scatter_add::run,
-    },
-    Example {
-        name: "hash-table",
-        package: "hash-table",
-        targets: &["sm_20", "sm_90"],
-        ptx: 32,
-        driver: hash_table::run_64,
-    },
-    Example {
-        name: "hash-table-128",
-        package: "hash-table",
-        targets: &["sm_90"],
-        ptx: 83,
-        driver: hash_table::run_128,
-    },
-    Example {
-        name: "shortest-paths",
-        package: "shortest-paths",
-        targets: &["sm_20", "sm_90"],
-        ptx: 32,
-        driver: shortest_paths::run,
-    },
-    Example {
-        name: "work-queue",
-        package: "work-queue",
-        targets: &["sm_70", "sm_90"],
-        ptx: 63,
-        driver: work_queue::run,
-    },
-    Example { name: "reduction", package: "reduction", targets: &["sm_70", "sm_90"], ptx: 63, driver: reduction::run },
-    Example { name: "openmp", package: "openmp", targets: &["sm_35", "sm_90"], ptx: 60, driver: openmp::run },
+    example("histogram", &["sm_20", "sm_90"], 32, histogram::run),
+    example("scatter-add", &["sm_20", "sm_70", "sm_90"], 63, scatter_add::run),
+    example("hash-table", &["sm_20", "sm_90"], 32, hash_table::run_64),
+    Example { feature: "hash-table", ..example("hash-table-128", &["sm_90"], 83, hash_table::run_128) },
+    example("shortest-paths", &["sm_20", "sm_90"], 32, shortest_paths::run),
+    example("work-queue", &["sm_70", "sm_90"], 63, work_queue::run),
+    example("reduction", &["sm_70", "sm_90"], 63, reduction::run),
+    example("openmp", &["sm_35", "sm_90"], 60, openmp::run),
 ];
 
 impl Example {
@@ -77,7 +57,7 @@ impl Example {
     /// Runs the example on a seeded input, and says what was checked. A wrong result is an error.
     ///
     /// # Safety
-    /// Unless `device` is the host, `ptx` is built from [`Example::package`].
+    /// Unless `device` is the host, `ptx` is built from [`KERNELS`] with this example's feature.
     pub unsafe fn run(&self, device: &Device, ptx: &str) -> Result<String> {
         (self.driver)(device, &device.load(ptx)?)
     }

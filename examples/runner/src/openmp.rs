@@ -1,8 +1,8 @@
 //! Has every thread use the whole runtime, and checks the cells against arithmetic.
 
 use anyhow::{Result, ensure};
+use example_kernels::openmp::{self, Cells, WRAP_AFTER};
 use launch::{Device, Grid, Program, launch};
-use openmp::{Cells, WRAP_AFTER};
 
 pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
     let grid = device.full_grid();
@@ -33,7 +33,7 @@ pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
         elected: any_thread(found.elected),
         winners: 1,
         informed: threads,
-        guarded: threads / device.warp_size(),
+        guarded: (threads / device.warp_size()).into(),
         holders: 1,
         lock: 0,
         contested: 1,

@@ -1,6 +1,7 @@
 //! Sums several arrays with one counter, and checks each sum against a plain loop.
 
 use anyhow::{Result, ensure};
+use example_kernels::reduction;
 use launch::{Device, Program, launch};
 
 use crate::{problem_size, seeded};

@@ -1,9 +1,9 @@
 //! Adds up gradients for skewed keys, and checks the tables against a plain loop.
 
 use anyhow::Result;
+use example_kernels::scatter_add::{self, WIDTH};
 use half::bf16;
 use launch::{Device, Program, launch};
-use scatter_add::{Pair, WIDTH};
 
 use crate::{ensure_same, problem_size, seeded, skewed};
 
@@ -31,9 +31,8 @@ fn gradients(keys: &[u32], columns: usize, digits: u32) -> (Vec<f32>, Vec<f32>) 
     (upstream, table)
 }
 
-fn pairs(values: &[f32]) -> Vec<Pair> {
-    let pair = |two: &[f32]| Pair::new([two[0], two[1]].map(bf16::from_f32));
-    values.chunks(2).map(pair).collect()
+fn narrowed(values: &[f32]) -> Vec<bf16> {
+    values.iter().copied().map(bf16::from_f32).collect()
 }
 
 pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
@@ -50,13 +49,17 @@ pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
     ensure_same("f32 table", &table.read()?, &expected)?;
 
     let (upstream, expected) = gradients(&host_keys, 2 * WIDTH, bf16::MANTISSA_DIGITS);
-    let upstream = device.upload(&pairs(&upstream))?;
-    let table = device.upload(&pairs(&[0.0; 2 * ROWS * WIDTH]))?;
-    // SAFETY: as above.
+    let upstream = device.upload(&narrowed(&upstream))?;
+    let table = device.upload(&narrowed(&[0.0; 2 * ROWS * WIDTH]))?;
+    // SAFETY: as above, with two columns to a pair.
     unsafe {
-        launch!(program, grid, scatter_add::scatter_bf16(keys.const_ptr(), upstream.const_ptr(), tokens, table.ptr()))
+        launch!(
+            program,
+            grid,
+            scatter_add::scatter_bf16(keys.const_ptr(), upstream.const_ptr().cast(), tokens, table.ptr().cast())
+        )
     }?;
-    ensure_same("bf16 table", &table.read()?, &pairs(&expected))?;
+    ensure_same("bf16 table", &table.read()?, &narrowed(&expected))?;
 
     Ok(format!("the f32 and bf16 gradients of {tokens} tokens over {ROWS} rows match a plain loop"))
 }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use anyhow::{Result, bail};
+use example_kernels::shortest_paths::{self, Edge};
 use launch::{Device, Program, launch};
-use shortest_paths::Edge;
 
 use crate::{ensure_same, problem_size, seeded};
 
@@ -18,14 +18,18 @@ pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
     start[0] = 0.0;
 
     let (edges, distances) = (device.upload(&graph)?, device.upload(&start)?);
-    let changed = device.upload(&[false])?;
+    let changed = device.upload(&[0u8])?;
     for round in 1..=nodes {
-        changed.write(&[false])?;
+        changed.write(&[0])?;
         // SAFETY: the lengths are the buffers', and every buffer is padded to whole words.
         unsafe {
-            launch!(program, grid, shortest_paths::relax(edges.const_ptr(), len, distances.ptr(), nodes, changed.ptr()))
+            launch!(
+                program,
+                grid,
+                shortest_paths::relax(edges.const_ptr(), len, distances.ptr(), nodes, changed.ptr().cast())
+            )
         }?;
-        if changed.read()? == [false] {
+        if changed.read()? == [0] {
             ensure_same("distance", &distances.read()?, &dijkstra(&graph, nodes))?;
             return Ok(format!("after {round} rounds over {len} edges, all {nodes} distances match Dijkstra's"));
         }

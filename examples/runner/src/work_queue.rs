@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{slice, thread};
 
 use anyhow::{Context, Result};
+use example_kernels::work_queue::{self, Counters, Slot, collatz_steps, task_count};
 use launch::{Device, Program, launch};
-use work_queue::{Counters, Slot, collatz_steps, task_count};
 
 use crate::{ensure_same, problem_size};
 

@@ -23,8 +23,13 @@ impl Toolchain {
     ///
     /// The package depends on `nvptx-atomics` without default features, and gets `target`'s.
     pub fn build_crate(&self, package: &str, target: &Target) -> Result<String> {
+        self.build_features(package, &[], target)
+    }
+
+    /// As [`Toolchain::build_crate`], with these of the package's own features and no others.
+    pub fn build_features(&self, package: &str, features: &[&str], target: &Target) -> Result<String> {
         let command = ["rustc", "--release", "--lib", "--crate-type=cdylib"];
-        let build = self.cargo_for_device(&command, &[package], target, &[], &[])?;
+        let build = self.cargo_for_device(&command, &[package], target, features, &[])?;
         // Without LTO the linker spends seconds optimising all of `core`, and then discards it.
         let build = build.env("CARGO_PROFILE_RELEASE_LTO", "true");
         // Every target's PTX is written to one path.

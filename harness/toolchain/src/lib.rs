@@ -5,7 +5,7 @@
 //!
 //! let tools = Toolchain::pinned()?;
 //! let target = Target::new("sm_90")?.with_ptx(83);
-//! let ptx = tools.build_crate("histogram", &target)?;
+//! let ptx = tools.build_features("example-kernels", &["histogram"], &target)?;
 //! let sass = tools.disassemble(&tools.assemble(&ptx, "sm_90")?)?;
 //! println!("{} instructions", sass["count_bytes"].len());
 //!

@@ -7,8 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use cargo_metadata::Message;
 use duct::Expression;
-use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::cargo::{OLDEST_TARGET, target_folder};
@@ -121,13 +121,10 @@ impl Dependencies {
             .map(|deps| format!("-Ldependency={}", target_folder().join(deps).display()));
         let mut flags = search.to_vec();
         let mut inputs = Vec::new();
-        for line in messages.lines() {
-            let message: Value = serde_json::from_str(line)?;
-            let (name, file) = (&message["target"]["name"], &message["filenames"][0]);
-            let (Some(name), Some(file)) = (name.as_str(), file.as_str()) else {
-                continue;
-            };
-            let options = match name {
+        for message in Message::parse_stream(messages.as_bytes()) {
+            let Message::CompilerArtifact(artifact) = message? else { continue };
+            let (name, file) = (&artifact.target.name, &artifact.filenames[0]);
+            let options = match name.as_str() {
                 "half" | "nvptx_atomics_macros" => "",
                 // Linked even when unused, for its panic handler.
                 "kernel_support" => "force:",

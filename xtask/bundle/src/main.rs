@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use example_runner::{EXAMPLES, Example};
+use example_runner::{EXAMPLES, Example, KERNELS};
 use launch::{Capability, Device, Gpu};
 use toolchain::{Target, Toolchain};
 
@@ -72,7 +72,11 @@ fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
     let contenders = bench::Ptx::build(capability)?;
     texts.extend(CONTENDERS.map(String::from).into_iter().zip(contenders.texts().map(String::from)));
     for (example, target) in examples(Capability(capability)) {
-        let ptx = Toolchain::pinned()?.build_crate(example.package, &Target::new(target)?.with_ptx(example.ptx))?;
+        let ptx = Toolchain::pinned()?.build_features(
+            KERNELS,
+            &[example.feature],
+            &Target::new(target)?.with_ptx(example.ptx),
+        )?;
         texts.insert(example_file(example, target), ptx);
     }
     let plan = conformance::Options::default().plan(capability)?;

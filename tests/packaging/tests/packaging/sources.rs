@@ -107,6 +107,6 @@ fn from_the_output_of_cargo_package() -> Result<()> {
 
 #[test]
 fn the_histogram_from_the_checkout() -> Result<()> {
-    let command = "rustc --package=histogram --crate-type=cdylib --features=nvptx-atomics/sm_80";
-    build(workspace_root(), command, "histogram", &["red.relaxed.cta.shared.add.u32"])
+    let command = "rustc -p example-kernels --crate-type=cdylib --no-default-features -F histogram,nvptx-atomics/sm_80";
+    build(workspace_root(), command, "example_kernels", &["red.relaxed.cta.shared.add.u32"])
 }

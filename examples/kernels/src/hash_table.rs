@@ -3,8 +3,6 @@
 //! An entry has its key in the high half and its value in the low half, so nobody ever sees a key
 //! without its value. Keys are not zero, and a slot of zero is empty. The first entry for a key stays.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx))]
-
 use kernel_support::{grid_stride, kernel};
 use nvptx_atomics::{Atomic, Global, Gpu, Relaxed, nvptx_atomics};
 

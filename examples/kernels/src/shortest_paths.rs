@@ -2,13 +2,12 @@
 //!
 //! PTX has no atomic minimum of one float. `fetch_min` uses an integer one on its bits.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx))]
-
 use kernel_support::{grid_stride, kernel};
 use nvptx_atomics::{Atomic, Global, Gpu, Relaxed};
 
 /// A directed edge.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "nvptx64"), derive(bytemuck::Pod, bytemuck::Zeroable))]
 #[repr(C)]
 pub struct Edge {
     pub from: u32,

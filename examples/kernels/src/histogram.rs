@@ -1,7 +1,5 @@
 //! Counts bytes. Each block counts its share in shared memory, and then adds its bins to the totals.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
-
 use kernel_support::{block_stride, grid_stride, kernel, shared, sync_threads};
 use nvptx_atomics::nvptx_atomics;
 

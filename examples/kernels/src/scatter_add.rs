@@ -3,8 +3,6 @@
 //! A few keys are far more common than the rest, so lanes of one warp often meet at a cell.
 //! `warp::store_add` sums those in registers, and issues one atomic for them all.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx))]
-
 use half::bf16;
 use kernel_support::{grid_stride, kernel};
 use nvptx_atomics::{Atomic, Global, Gpu, Packed, warp};

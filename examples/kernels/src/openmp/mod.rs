@@ -2,8 +2,6 @@
 //!
 //! One source serves sm_35 and sm_90, and needs no CUDA SDK.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx))]
-
 pub mod lock;
 pub mod sync;
 
@@ -16,6 +14,7 @@ pub const WRAP_AFTER: u32 = 6;
 
 /// What the threads leave behind. Thread `i` works with the number `i + 1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(target_arch = "nvptx64"), derive(bytemuck::Pod, bytemuck::Zeroable))]
 #[repr(C)]
 pub struct Cells {
     /// One for each thread.
@@ -29,14 +28,14 @@ pub struct Cells {
     /// The same, with the number in the high half.
     pub latest_wide: u64,
     pub displaced_wide: u64,
+    /// One for each warp, added without atomics while holding `lock`.
+    pub guarded: u64,
     /// The number of the thread whose compare-and-swap came first.
     pub elected: u32,
     /// Threads whose compare-and-swap succeeded.
     pub winners: u32,
     /// Threads that read what their warp's first lane wrote.
     pub informed: u32,
-    /// One for each warp, added without atomics while holding `lock`.
-    pub guarded: u32,
     /// Threads that took `contested` with `omp_test_lock`. Nobody releases it.
     pub holders: u32,
     pub lock: omp_lock_t,

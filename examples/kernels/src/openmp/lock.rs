@@ -5,7 +5,7 @@
 
 use nvptx_atomics::nvptx_atomics;
 
-use crate::sync;
+use super::sync;
 
 #[allow(non_camel_case_types, reason = "OpenMP's name")]
 pub type omp_lock_t = u32;

@@ -1,7 +1,5 @@
 //! A sum in one launch. Each block publishes its part, and whichever is last adds up the parts.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
-
 use kernel_support::{
     block_count, block_index, block_stride, grid_stride, kernel, lane_index, shared, sync_threads, thread_index,
 };

@@ -7,13 +7,12 @@
 //! A worker waits only for a task that a running worker will queue, so the grid may be of any size.
 //! Lanes of one warp wait for each other, which needs sm_70.
 
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx))]
-
 use kernel_support::kernel;
 use nvptx_atomics::{AcqRel, Acquire, Atomic, Global, Gpu, Release, Sys, warp};
 
 /// The numbers from `start` up to `end`, and whether they have been written yet.
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(not(target_arch = "nvptx64"), derive(bytemuck::Pod, bytemuck::Zeroable))]
 #[repr(C)]
 pub struct Slot {
     pub start: u32,
@@ -23,6 +22,7 @@ pub struct Slot {
 
 /// The queue's counters.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "nvptx64"), derive(bytemuck::Pod, bytemuck::Zeroable))]
 #[repr(C)]
 pub struct Counters {
     /// Slots that workers have taken.

@@ -1,0 +1,18 @@
+//! The examples' device code. Each is behind a feature, so that it builds alone, for its own oldest target.
+
+#![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
+
+#[cfg(feature = "hash-table")]
+pub mod hash_table;
+#[cfg(feature = "histogram")]
+pub mod histogram;
+#[cfg(feature = "openmp")]
+pub mod openmp;
+#[cfg(feature = "reduction")]
+pub mod reduction;
+#[cfg(feature = "scatter-add")]
+pub mod scatter_add;
+#[cfg(feature = "shortest-paths")]
+pub mod shortest_paths;
+#[cfg(feature = "work-queue")]
+pub mod work_queue;
