@@ -133,6 +133,10 @@ plain! {
         (operands[0] != 0).into()
     }
 
+    no_meaning<T, O>(_, _) {
+        panic!("this instruction has no meaning on the host; run the kernel on the simulator, nvptx-atomics-sim")
+    }
+
     first<T, O>(_, operands) {
         operands[0]
     }
