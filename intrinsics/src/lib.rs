@@ -4,6 +4,8 @@
 //! | To | Use |
 //! |---|---|
 //! | update any scalar, safely, on any GPU | [`Atomic`] |
+//! | make your own struct or enum atomic | [`#[derive(Value)]`](macro@Value) |
+//! | add floats exactly, with the same total on every run | [`ExactSum`] |
 //! | combine a warp's updates first | [`warp`] |
 //! | get exactly one instruction | [`atom`], [`red`], [`ld()`], [`st()`], [`fence()`], [`redux`] |
 //! | use the rest of PTX's atomics | [`cache_hint`], [`mmio`], [`mapa()`], [`red_async`], [`multimem`] |
@@ -47,6 +49,7 @@
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, link_llvm_intrinsics), allow(internal_features))]
 #![warn(missing_docs)]
+#![allow(private_bounds, reason = "a private supertrait keeps its items from safe code outside the crate")]
 
 #[cfg(test)]
 extern crate std;
@@ -57,6 +60,7 @@ compile_error!("nvptx-atomics needs a 64-bit little-endian target, as CUDA does"
 mod atomic;
 #[cfg(any(target_arch = "nvptx64", test))]
 mod emulate;
+mod exact_sum;
 pub mod feature;
 mod form;
 mod gate;
@@ -73,6 +77,7 @@ mod value;
 pub mod warp;
 
 pub use atomic::{Atomic, Supports};
+pub use exact_sum::ExactSum;
 pub use form::Has;
 pub use order::{AcqRel, Acquire, LoadOrder, Order, Relaxed, Release, RmwOrder, SeqCst, StoreOrder};
 pub use pointer::{Pointer, Ptr};
@@ -85,9 +90,13 @@ pub use value::{Packed, Value};
 #[doc = include_str!("attribute.md")]
 pub use nvptx_atomics_macros::nvptx_atomics;
 
+#[doc = include_str!("value/derive.md")]
+pub use nvptx_atomics_macros::Value;
+
 /// For the macros and this project's tests. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::table::internal;
+    pub use crate::value::derived::{Derived, Field, Width, is_zero, width};
     pub use nvptx_atomics_macros::resume;
 }

@@ -9,7 +9,7 @@ use crate::{
     gate::Nothing,
     ld, red, redux, st,
     table::gates::independent_lanes,
-    value::{Arithmetic, Repr, Vector},
+    value::{Arithmetic, Repr, Vector, derived::Derived},
 };
 
 mod private {
@@ -64,7 +64,7 @@ mod private {
         note = "an array must be a `Packed`, which cannot be swapped or compared as a whole",
         note = "in generic code, bound the cell: `where Atomic<T, S, A>: Supports<{Op}>`"
     )]
-    pub trait Takes<Op> {
+    pub(crate) trait Takes<Op> {
         /// The type's `AsWord`. Asking for it here keeps the gate silent about a type that lacks the operation.
         type Word;
     }
@@ -150,4 +150,5 @@ takes!([Inc Dec]: u8, u16, u32, u64, u128, usize);
 #[cfg(feature = "half")]
 takes!([Load Store Wait CompareExchange Swap Add Sub Min Max]: half::f16, half::bf16);
 takes!(@ [U] *mut U [] [Load Store Wait CompareExchange Swap]);
+takes!(@ [T: Derived] T [] [Load Store Wait CompareExchange Swap]);
 takes!(@ [T: Copy, const N: usize] Packed<T, N> [[T; N]: Vector] [Load Store Wait Add Sub Min Max]);

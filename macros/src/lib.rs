@@ -1,7 +1,8 @@
-//! The procedural macros of `nvptx-atomics`. Depend on that crate, which re-exports the attribute.
+//! The procedural macros of `nvptx-atomics`. Depend on that crate, which re-exports them.
 #![forbid(unsafe_code)]
 
 mod attribute;
+mod derive;
 mod table;
 
 use nvptx_atomics_spec::Table;
@@ -12,6 +13,12 @@ use proc_macro2::{Ident, Span};
 #[proc_macro_attribute]
 pub fn nvptx_atomics(arguments: TokenStream, item: TokenStream) -> TokenStream {
     with_table(|table| Ok(attribute::expand(table, arguments.into(), item.into())))
+}
+
+/// Lets a struct or an enum be accessed atomically.
+#[proc_macro_derive(Value, attributes(atomic_value))]
+pub fn value(item: TokenStream) -> TokenStream {
+    derive::expand(&syn::parse_macro_input!(item)).into()
 }
 
 /// The attribute's second step, once the `no_std` crate has added its features.

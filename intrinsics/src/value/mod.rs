@@ -1,5 +1,6 @@
 //! The types that can be accessed atomically: their bits, and what each operation computes on them.
 
+pub mod derived;
 mod packed;
 mod scalar;
 
@@ -11,10 +12,11 @@ use crate::form::Listed;
 ///
 /// These are `bool`, the integers, `*mut U`, `f32` and `f64`; with the `half` feature, `f16` and `bf16`; and arrays
 /// of 2, 4 or 8 of the floats under 64 bits, up to 16 bytes, plain or as [`Packed`]. An array is atomic per
-/// element, and must be aligned to its whole size.
+/// element, and must be aligned to its whole size. Your own types can [derive](macro@crate::Value) it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be accessed atomically",
     label = "expected `bool`, an integer, a float, a `*mut` pointer or a float array of 4, 8 or 16 bytes",
+    note = "a struct or an enum can `#[derive(Value)]`",
     note = "`f16` and `bf16` need the feature `half` of nvptx-atomics"
 )]
 pub trait Value: Repr {
@@ -24,16 +26,20 @@ pub trait Value: Repr {
 }
 
 /// An operand of the generated code, which passes everything as bits.
-pub trait Raw: Copy {
+///
+/// A supertrait's functions can be called wherever its subtrait is a bound, unless it is private to the crate.
+pub(crate) trait Raw: Copy {
     /// The bits, zero-extended.
     fn to_operand(value: Self) -> u128;
 
-    /// The value in the low bits.
+    /// The value in the low bits. For a derived type, they are zero or came from `to_operand`.
     fn from_operand(raw: u128) -> Self;
 }
 
 /// What the crate knows of a [`Value`].
-pub trait Repr: Raw + Listed {
+pub(crate) trait Repr: Raw + Listed {
+    /// The unsigned integer of the same size.
+    type AsBits: Value;
     /// The unsigned integer of the same size, or `u32` if that is larger; for an array, of each piece.
     type AsWord: Value + PartialEq;
     /// The signed integer of the same size as `AsWord`.
@@ -48,6 +54,7 @@ pub trait Repr: Raw + Listed {
     fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self;
 
     #[inline(always)]
+    #[cfg_attr(not(any(target_arch = "nvptx64", test)), expect(dead_code))]
     fn has_nan_bits(_: Self) -> bool {
         false
     }
@@ -57,10 +64,15 @@ pub trait Repr: Raw + Listed {
 pub enum Arithmetic {
     Add,
     Sub,
+    Mul,
     Inc,
     Dec,
     Min,
     Max,
+    /// The lesser, or a NaN if either is one.
+    Minimum,
+    /// The greater, or a NaN if either is one.
+    Maximum,
     And,
     Or,
     Xor,

@@ -84,6 +84,7 @@ macro_rules! vectors {
         }
 
         impl Repr for [$element; $length] {
+            type AsBits = $whole;
             type AsWord = u32;
             type AsSignedWord = i32;
             type AsElement = $element;
@@ -142,6 +143,7 @@ packed! {
     }
 
     impl<T: Copy> Repr {
+        type AsBits = <[T; N] as Repr>::AsBits;
         type AsWord = u32;
         type AsSignedWord = i32;
         type AsElement = <[T; N] as Repr>::AsElement;

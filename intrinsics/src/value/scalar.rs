@@ -1,16 +1,20 @@
 //! Integers, floats, `bool` and pointers as values.
 
-use super::{Arithmetic, Raw, Repr, Value};
+use super::{Arithmetic, Raw, Repr, Value, derived::Field};
 use crate::form::no_such_form;
 
 macro_rules! scalar {
-    ($ty:ty: $word:ty, $signed:ty, $float:literal, $($items:item)*) => {
+    ($ty:ty as $bits:ty: $word:ty, $signed:ty, $float:literal, $($items:item)*) => {
         #[diagnostic::do_not_recommend]
         impl Value for $ty {
             type Checked = Self;
         }
 
+        #[diagnostic::do_not_recommend]
+        impl Field for $ty {}
+
         impl Repr for $ty {
+            type AsBits = $bits;
             type AsWord = $word;
             type AsSignedWord = $signed;
             type AsElement = Self;
@@ -36,15 +40,16 @@ macro_rules! integers {
             }
         }
 
-        scalar! { $ty: $word, $signed, false,
+        scalar! { $ty as $bits: $word, $signed, false,
             fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
                 match operation {
                     Arithmetic::Add => old.wrapping_add(operand),
                     Arithmetic::Sub => old.wrapping_sub(operand),
+                    Arithmetic::Mul => old.wrapping_mul(operand),
                     Arithmetic::Inc => if old >= operand { 0 } else { old.wrapping_add(1) },
                     Arithmetic::Dec => if old == 0 || old > operand { operand } else { old.wrapping_sub(1) },
-                    Arithmetic::Min => old.min(operand),
-                    Arithmetic::Max => old.max(operand),
+                    Arithmetic::Min | Arithmetic::Minimum => old.min(operand),
+                    Arithmetic::Max | Arithmetic::Maximum => old.max(operand),
                     Arithmetic::And => old & operand,
                     Arithmetic::Or => old | operand,
                     Arithmetic::Xor => old ^ operand,
@@ -87,15 +92,19 @@ macro_rules! floats {
             }
         }
 
-        scalar! { $ty: $word, $signed, true,
+        scalar! { $ty as $bits: $word, $signed, true,
             fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
                 // `min` and `max` of `core` may return either zero.
                 let choose = |wins: bool| if !operand.is_nan() && (old.is_nan() || wins) { operand } else { old };
+                let spread = |wins: bool| if !old.is_nan() && (operand.is_nan() || wins) { operand } else { old };
                 match operation {
                     Arithmetic::Add => old + operand,
                     Arithmetic::Sub => old - operand,
+                    Arithmetic::Mul => old * operand,
                     Arithmetic::Min => choose(operand.total_cmp(&old).is_lt()),
                     Arithmetic::Max => choose(operand.total_cmp(&old).is_gt()),
+                    Arithmetic::Minimum => spread(operand.total_cmp(&old).is_lt()),
+                    Arithmetic::Maximum => spread(operand.total_cmp(&old).is_gt()),
                     Arithmetic::Swap => operand,
                     Arithmetic::Abs => Self::from_bits(operand.to_bits() & <$bits>::MAX >> 1),
                     Arithmetic::Neg => -operand,
@@ -133,7 +142,7 @@ impl Raw for bool {
     }
 }
 
-scalar! { bool: u32, i32, false,
+scalar! { bool as u8: u32, i32, false,
     fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
         u8::after_update(operation, old.into(), operand.into()) & 1 == 1
     }
@@ -157,6 +166,7 @@ impl<U> Value for *mut U {
 }
 
 impl<U> Repr for *mut U {
+    type AsBits = u64;
     type AsWord = u64;
     type AsSignedWord = i64;
     type AsElement = Self;

@@ -3,6 +3,8 @@
 
 mod atomic;
 mod attribute;
+mod derive;
+mod exact_sum;
 mod families;
 mod generated_files;
 mod intrinsics;

@@ -1,0 +1,150 @@
+//! A sum of floats that is kept as one long integer.
+
+use crate::{Atomic, Relaxed};
+use core::fmt;
+
+/// Every finite `f32` is a multiple of 2⁻¹⁴⁹, and below 2²⁷⁷ of those units: nine digits of 32 bits.
+const DIGITS: usize = 9;
+const UNIT_EXPONENT: i32 = f32::MIN_EXP - f32::MANTISSA_DIGITS as i32;
+const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+const NON_FINITE_EXPONENT: u32 = 0xff;
+
+const SEEN_POSITIVE_INFINITY: u32 = 1;
+const SEEN_NEGATIVE_INFINITY: u32 = 2;
+/// The two infinities add up to a NaN, so a NaN counts as both.
+const SEEN_NAN: u32 = SEEN_POSITIVE_INFINITY | SEEN_NEGATIVE_INFINITY;
+
+/// A sum of `f32`s that threads add to in any order, and that is rounded only once, when it is read.
+///
+/// Float atomics round after every add, so their total changes with the order, and small terms vanish beside a large
+/// one. This total has the same bits on every run, on every GPU and on the host.
+///
+/// ```
+/// use nvptx_atomics::ExactSum;
+///
+/// static LOSS: ExactSum = ExactSum::new();
+/// for term in [3e38, 3e38, 1e-45, -3e38, -3e38] {
+///     LOSS.add(term);
+/// }
+/// assert_eq!(LOSS.total(), 1e-45);
+/// ```
+///
+/// It holds 2³¹ terms of any size; more may wrap. It is 80 bytes, aligned to 8, and the same on the device and the
+/// host. All-zero bytes are an empty sum, so a cleared buffer serves, through [`from_ptr`](Self::from_ptr). Its scope
+/// is [`Gpu`](crate::Gpu).
+#[derive(Default)]
+#[repr(C)]
+pub struct ExactSum {
+    /// Each is the sum of one digit of every term. Its upper half holds the carries until the sum is read.
+    columns: [Atomic<i64>; DIGITS],
+    non_finite: Atomic<u32>,
+    /// In place of padding, so that the bytes can be copied to a device.
+    _unused: Atomic<u32>,
+}
+
+impl ExactSum {
+    /// An empty sum, whose total is +0.
+    #[inline(always)]
+    pub const fn new() -> Self {
+        Self { columns: [const { Atomic::new(0) }; DIGITS], non_finite: Atomic::new(0), _unused: Atomic::new(0) }
+    }
+
+    /// Views a buffer as a sum.
+    ///
+    /// ```
+    /// # use nvptx_atomics::ExactSum;
+    /// let mut buffer = [0u64; size_of::<ExactSum>() / 8];
+    /// let sum = unsafe { ExactSum::from_ptr(buffer.as_mut_ptr().cast()) };
+    /// sum.add(1.5);
+    /// assert_eq!(sum.total(), 1.5);
+    /// ```
+    ///
+    /// # Safety
+    /// For all of `'a`, `ptr` is aligned, and valid for reads and writes. Every access that may race with this sum's
+    /// is made through an `ExactSum`, by a thread of this device.
+    #[inline(always)]
+    pub const unsafe fn from_ptr<'a>(ptr: *mut Self) -> &'a Self {
+        // SAFETY: any bytes are a sum, and the caller vouches for the location.
+        unsafe { &*ptr }
+    }
+
+    /// Adds `term`, relaxed, with at most two integer atomics and no loop. Subnormals are kept.
+    #[inline(always)]
+    pub fn add(&self, term: f32) {
+        let bits = term.to_bits();
+        let (exponent, fraction) = (bits >> FRACTION_BITS & NON_FINITE_EXPONENT, bits & !(u32::MAX << FRACTION_BITS));
+        if exponent == NON_FINITE_EXPONENT {
+            let infinity = if term.is_sign_negative() { SEEN_NEGATIVE_INFINITY } else { SEEN_POSITIVE_INFINITY };
+            return self.non_finite.store_or(if fraction == 0 { infinity } else { SEEN_NAN }, Relaxed);
+        }
+        // A subnormal has the scale of exponent 1, and no leading 1.
+        let position = exponent.max(1) - 1;
+        let significand = term.abs().to_bits() - (position << FRACTION_BITS);
+        let (column, magnitude) = (position as usize / 32, u64::from(significand) << (position % 32));
+        let add_digit = |column: usize, digit: u32| {
+            if digit != 0 {
+                let digit = i64::from(digit);
+                self.columns[column].store_add(if term.is_sign_negative() { -digit } else { digit }, Relaxed);
+            }
+        };
+        add_digit(column, magnitude as u32);
+        add_digit(column + 1, (magnitude >> 32) as u32);
+    }
+
+    /// The exact sum of the terms, rounded to the nearest `f32`, with ties to even.
+    ///
+    /// It is an infinity if a term was, or if the exact sum is too large. It is NaN if a term was, or if both
+    /// infinities were added. A sum of zero is +0.
+    ///
+    /// Read it once the adds have happened before it: after the launch, a barrier, or an acquire that pairs with
+    /// each adder's release. An add that races with it may be counted in part.
+    ///
+    /// ```
+    /// # use nvptx_atomics::ExactSum;
+    /// let sum = ExactSum::new();
+    /// sum.add(16_777_216.0);
+    /// sum.add(1.0);
+    /// assert_eq!(sum.total(), 16_777_216.0);
+    /// sum.add(1e-18);
+    /// assert_eq!(sum.total(), 16_777_218.0);
+    /// ```
+    #[inline]
+    pub fn total(&self) -> f32 {
+        match self.non_finite.load(Relaxed) {
+            0 => round(self.columns.each_ref().map(|column| column.load(Relaxed))),
+            SEEN_POSITIVE_INFINITY => f32::INFINITY,
+            SEEN_NEGATIVE_INFINITY => f32::NEG_INFINITY,
+            _ => f32::NAN,
+        }
+    }
+}
+
+/// The nearest `f32` to the sum of each column times its weight.
+#[inline(always)]
+fn round(columns: [i64; DIGITS]) -> f32 {
+    let is_negative = columns.iter().fold(0, |carry, column| column.wrapping_add(carry) >> 32) < 0;
+
+    // The magnitude's two leading digits have at least 33 bits, so their last can stand for all that is below them.
+    let (mut leading, mut exponent) = (0, 0);
+    let (mut carry, mut previous, mut is_inexact) = (0, 0, false);
+    for (index, column) in (0..).zip(columns.into_iter().chain([0])) {
+        let sum = if is_negative { column.wrapping_neg() } else { column }.wrapping_add(carry);
+        let digit = sum as u32;
+        if digit != 0 {
+            leading = u64::from(digit) << 32 | u64::from(previous) | u64::from(is_inexact);
+            exponent = UNIT_EXPONENT + 32 * (index - 1);
+        }
+        (carry, previous, is_inexact) = (sum >> 32, digit, is_inexact || previous != 0);
+    }
+
+    // The first conversion is the only rounding: a subnormal has too few bits to lose any, and scaling is exact.
+    let scale = f64::from_bits(((f64::MAX_EXP - 1 + exponent) as u64) << (f64::MANTISSA_DIGITS - 1));
+    let magnitude = (f64::from(leading as f32) * scale) as f32;
+    if is_negative { -magnitude } else { magnitude }
+}
+
+impl fmt::Debug for ExactSum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ExactSum").field(&self.total()).finish()
+    }
+}
