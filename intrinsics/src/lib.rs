@@ -66,6 +66,7 @@ mod form;
 mod gate;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
+mod location;
 pub mod op;
 mod order;
 mod pointer;
@@ -96,7 +97,8 @@ pub use nvptx_atomics_macros::Value;
 /// For the macros and this project's tests. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::location::locate;
     pub use crate::table::internal;
     pub use crate::value::derived::{Derived, Field, Width, is_zero, width};
-    pub use nvptx_atomics_macros::resume;
+    pub use nvptx_atomics_macros::{deferred, op_body, resume};
 }

@@ -28,6 +28,20 @@ pub fn resume(input: TokenStream) -> TokenStream {
     with_table(|table| attribute::resume(table, input.into()))
 }
 
+/// The attribute that an `#[op]` becomes.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn deferred(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    with_table(|table| attribute::deferred(table, arguments.into(), item.into()))
+}
+
+/// The body of an `#[op]` function.
+#[doc(hidden)]
+#[proc_macro]
+pub fn op_body(input: TokenStream) -> TokenStream {
+    with_table(|table| attribute::op_body(table, input.into()))
+}
+
 /// Expands the table for the features of the calling crate.
 #[doc(hidden)]
 #[proc_macro]

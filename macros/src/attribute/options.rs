@@ -1,10 +1,10 @@
 //! The `key = value` arguments of `#[nvptx_atomics]` and `#[op]`.
 
-use super::when;
+use super::{tokens, when};
 use crate::listing;
 use nvptx_atomics_spec::{Order, Scope, Space, Table};
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::quote;
 use syn::{
     Error, Path, Token,
     ext::IdentExt,
@@ -17,21 +17,33 @@ use syn::{
 const SPACES: [Space; 4] = [Space::Generic, Space::Global, Space::Shared, Space::SharedCluster];
 
 /// A choice, and the token that made it unless it is the default.
-#[derive(Clone)]
 pub struct Choice<T> {
     pub value: T,
     pub token: Option<Ident>,
 }
 
-#[derive(Clone)]
 pub struct Choices {
     pub space: Choice<Space>,
     pub scope: Choice<Scope>,
     pub order: Choice<Order>,
 }
 
+impl Default for Choices {
+    fn default() -> Self {
+        Self {
+            space: Choice { value: Space::Generic, token: None },
+            scope: Choice { value: Scope::Gpu, token: None },
+            order: Choice { value: Order::Relaxed, token: None },
+        }
+    }
+}
+
 impl Choices {
     pub const KEYS: [&str; 3] = ["space", "scope", "order"];
+
+    pub fn is_any_given(&self) -> bool {
+        self.space.token.is_some() || self.scope.token.is_some() || self.order.token.is_some()
+    }
 
     /// Reads the `= value` of one of [`Self::KEYS`].
     pub fn set(&mut self, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
@@ -82,53 +94,51 @@ pub fn each_key(
 }
 
 /// The arguments of `#[nvptx_atomics]`.
+#[derive(Default)]
 pub struct Options {
     pub defaults: Choices,
-    pub path: Path,
     pub requires: Vec<Ident>,
+    /// The arguments as they were written.
+    pub arguments: TokenStream,
+    path: Option<Path>,
 }
 
 impl Options {
     /// What could be read, and the mistake that stopped the reading.
-    pub fn parse(table: &Table, arguments: TokenStream) -> (Self, Vec<Error>) {
-        let defaults = Choices {
-            space: Choice { value: Space::Generic, token: None },
-            scope: Choice { value: Scope::Gpu, token: None },
-            order: Choice { value: Order::Relaxed, token: None },
-        };
-        let mut options = Self { defaults, path: parse_quote!(::nvptx_atomics), requires: Vec::new() };
-        let keys = [&Choices::KEYS[..], &["requires", "crate"]].concat();
-        let read = |input: ParseStream<'_>| each_key(input, &keys, |key, input| options.set(table, key, input));
-        let errors = Vec::from_iter(read.parse2(arguments).err());
-        (options, errors)
+    pub fn parse(table: &Table, arguments: TokenStream) -> (Self, Option<Error>) {
+        let mut options = Self::default();
+        let error = options.read(table, tokens::flatten(arguments)).err();
+        (options, error)
     }
 
-    /// The `[..]` of a nested `#[nvptx_atomics]`, with each key added that only this one gives.
-    pub fn bequeath(&self, brackets: &TokenTree, arguments: TokenStream) -> TokenTree {
-        let TokenTree::Group(group) = brackets else { return brackets.clone() };
+    /// Takes each key that `arguments` give, and keeps the others.
+    pub fn read(&mut self, table: &Table, arguments: TokenStream) -> syn::Result<()> {
+        self.arguments = arguments.clone();
+        let keys = [&Choices::KEYS[..], &["requires", "crate"]].concat();
+        (|input: ParseStream<'_>| each_key(input, &keys, |key, input| self.set(table, key, input))).parse2(arguments)
+    }
+
+    /// The path of the `no_std` crate.
+    pub fn path(&self) -> Path {
+        self.path.clone().unwrap_or_else(|| parse_quote!(::nvptx_atomics))
+    }
+
+    /// The contents of a nested `#[nvptx_atomics]` with this one's `crate`, if it has none of its own.
+    pub fn bequeath_path(&self, name: &Path, arguments: TokenStream) -> Option<TokenStream> {
+        let path = self.path.as_ref()?;
         let own = match Vec::from_iter(arguments)[..] {
             [] => TokenStream::new(),
             [TokenTree::Group(ref list)] => list.stream(),
-            _ => return brackets.clone(),
+            _ => return None,
         };
-        let Choices { space, scope, order } = &self.defaults;
-        let values = [&space.token, &scope.token, &order.token].map(|token| token.as_ref().map(Ident::to_token_stream));
-        let settings = Choices::KEYS.into_iter().zip(values).chain([("crate", Some(self.path.to_token_stream()))]);
-        let inherited = settings.filter_map(|(key, value)| {
-            let is_set = own.clone().into_iter().any(|token| matches!(token, TokenTree::Ident(word) if word == key));
-            let (key, value) = (crate::ident(key), value.filter(|_| !is_set)?);
-            Some(quote!(#key = #value,))
-        });
-        let name = group.stream().into_iter().take_while(|token| !matches!(token, TokenTree::Group(_)));
-        let mut extended = Group::new(group.delimiter(), quote!(#(#name)* (#(#inherited)* #own)));
-        extended.set_span(group.span());
-        extended.into()
+        let has_own = own.clone().into_iter().any(|token| tokens::is_word(&token, "crate"));
+        (!has_own).then(|| quote!(#name(crate = #path, #own)))
     }
 
     fn set(&mut self, table: &Table, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
         if key == "crate" {
             let path = input.parse::<Token![=]>().and_then(|_| input.call(Path::parse_mod_style));
-            self.path = path.map_err(|_| Error::new(key.span(), "expected `crate = path`, with no quotes"))?;
+            self.path = Some(path.map_err(|_| Error::new(key.span(), "expected `crate = path`, with no quotes"))?);
         } else if key == "requires" {
             let malformed =
                 |span| Error::new(span, "expected features with no quotes, as in `requires(sm_90, ptx_83)`");

@@ -118,3 +118,137 @@ fn it_works_inside_a_users_macro() {
     let mut cell = 0b11;
     assert_eq!((unsafe { toggle(&raw mut cell, 0b01) }, cell), (0b11, 0b10));
 }
+
+macro_rules! from_fragments {
+    ($item:item, $op:meta, $when:meta, $unit:ty, $block:block, $sum:expr) => {
+        #[nvptx_atomics]
+        $item
+
+        #[nvptx_atomics]
+        mod fragments {
+            #[$op]
+            pub unsafe fn publish(cell: *mut u32, value: u32) -> $unit;
+
+            #[$when]
+            pub fn chosen() -> u32 $block
+            #[when(not(sm_70))]
+            pub fn chosen() -> u32 $block
+
+            pub fn doubled() -> u32 {
+                $sum * 2
+            }
+
+            pub fn tripled() -> u32 {
+                #[when(not(sm_70))]
+                return 0;
+                $sum * 3
+            }
+        }
+    };
+}
+
+from_fragments!(
+    #[op(or)]
+    unsafe fn set_bits(cell: *mut u32, bits: u32) -> u32;,
+    op(st, order = release),
+    when(sm_70),
+    (),
+    { 6 },
+    1 + 1
+);
+
+#[test]
+fn a_macros_fragments_keep_their_meaning() {
+    let mut cell = 0;
+    unsafe { fragments::publish(&raw mut cell, 1) };
+    assert_eq!((unsafe { set_bits(&raw mut cell, 4) }, cell), (1, 5));
+    assert_eq!((fragments::chosen(), fragments::doubled(), fragments::tripled()), (6, 4, 6));
+}
+
+#[nvptx_atomics(crate = renamed)]
+mod with_macros {
+    use super::*;
+
+    macro_rules! declare {
+        ($($feature:ident: $name:ident = $op:ident($ty:ty);)*) => {$(
+            #[when($feature)]
+            #[op($op)]
+            pub unsafe fn $name(cell: *mut $ty, value: $ty) -> $ty;
+
+            #[when(not($feature))]
+            compile_error!("the feature is on");
+        )*};
+    }
+
+    declare! {
+        sm_70: lower = umin(u32);
+        sm_90: swap = exch(u128);
+    }
+
+    macro_rules! has {
+        ($name:ident, $feature:ident) => {
+            #[nvptx_atomics]
+            pub fn $name() -> bool {
+                #[when($feature)]
+                return true;
+                #[when(not($feature))]
+                return false;
+            }
+        };
+    }
+
+    has!(has_hopper, sm_90);
+
+    #[nvptx_atomics(crate = super::renamed)]
+    pub mod elsewhere {
+        #[op(add)]
+        pub unsafe fn bump(cell: &mut u32, by: u32);
+    }
+}
+
+#[test]
+fn a_macro_that_the_module_defines_may_declare_and_choose() {
+    let (mut word, mut wide) = (5, 1);
+    unsafe {
+        assert_eq!((with_macros::lower(&raw mut word, 2), with_macros::swap(&raw mut wide, 9)), (5, 1));
+        with_macros::elsewhere::bump(&mut word, 1);
+    }
+    assert_eq!((word, wide, with_macros::has_hopper()), (3, 9, true));
+}
+
+#[nvptx_atomics]
+mod conditional {
+    use nvptx_atomics::{Ptr, Shared};
+
+    #[cfg_attr(false, op(add))]
+    #[cfg_attr(true, op(sub))]
+    pub unsafe fn step(cell: *mut u32, #[cfg(false)] by: u64, #[cfg(true)] by: u32) -> u32;
+
+    #[cfg_attr(false, op(add))]
+    pub unsafe fn by_hand(_: *mut u32, by: u32) -> u32 {
+        by
+    }
+
+    #[cfg_attr(true, when(not(sm_70)))]
+    pub const KEPT: &str = "old";
+    #[cfg_attr(false, when(not(sm_70)))]
+    #[cfg_attr(true, when(sm_70))]
+    pub const KEPT: &str = "new";
+
+    #[op(ld)]
+    pub unsafe fn peek(cell: *const u32) -> u32;
+
+    #[op(inc, scope = cta)]
+    pub unsafe fn count(cell: Ptr<u32, Shared>, limit: u32);
+}
+
+#[test]
+fn cfg_and_other_pointer_types_work_on_declarations() {
+    let mut cell = 9;
+    unsafe {
+        assert_eq!(conditional::step(&raw mut cell, 2), 9);
+        conditional::count(nvptx_atomics::Shared::ptr(&raw mut cell), 100);
+        assert_eq!((conditional::peek(&raw const cell), conditional::by_hand(&raw mut cell, 3)), (8, 3));
+    }
+    assert_eq!(conditional::KEPT, "new");
+}

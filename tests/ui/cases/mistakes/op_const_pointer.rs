@@ -2,8 +2,8 @@ use nvptx_atomics::nvptx_atomics;
 
 #[nvptx_atomics]
 pub mod ops {
-    #[op(ld)]
-    pub unsafe fn peek(cell: *const u32) -> u32;
+    #[op(add)]
+    pub unsafe fn bump(cell: *const u32, by: u32) -> u32;
 }
 
 fn main() {}

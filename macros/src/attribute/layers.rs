@@ -1,0 +1,89 @@
+//! An attribute on its way to a later step, with the arguments of each `#[nvptx_atomics]` above it.
+
+use super::{options::Options, tokens};
+use nvptx_atomics_spec::Table;
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{
+    Path, Signature, Token, bracketed,
+    parse::{Parse, ParseStream},
+    token::Bracket,
+};
+
+/// `[space = global] [order = release] op(add);`
+pub struct Layered {
+    /// The outermost first.
+    pub layers: Vec<TokenStream>,
+    pub name: Ident,
+    pub arguments: TokenStream,
+}
+
+impl Layered {
+    /// Reads what [`Self::defer`] wrote, from its path and the rest.
+    pub fn from_deferred(path: &Path, arguments: TokenStream) -> Option<Self> {
+        let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
+        if names.next()? != "deferred" || names.next()? != "__private" {
+            return None;
+        }
+        let list = arguments.into_iter().next()?;
+        syn::parse2(tokens::as_group(&list, Delimiter::Parenthesis)?.stream()).ok()
+    }
+
+    /// The contents of the attribute that applies this one later.
+    pub fn defer(&self, path: &Path) -> TokenStream {
+        quote!(#path::__private::deferred(#self))
+    }
+
+    /// The body of an `#[op]` function.
+    pub fn body(&self, path: &Path, signature: &Signature) -> TokenStream {
+        quote!(#path::__private::op_body!(#self #signature))
+    }
+
+    /// The input of a macro that [`Self::body`] wrote, if that comes after `before`, with one more layer.
+    pub fn extend_body(before: &[TokenTree], input: TokenStream, layer: &TokenStream) -> Option<TokenStream> {
+        let [.., module, _, _, name, _] = before else { return None };
+        if !tokens::is_word(module, "__private") || !tokens::is_word(name, "op_body") {
+            return None;
+        }
+        let mut input = Vec::from_iter(input);
+        let end = input.iter().position(|token| tokens::as_group(token, Delimiter::Bracket).is_none())?;
+        input.splice(end..end, quote!([#layer]));
+        Some(input.into_iter().collect())
+    }
+
+    /// The contents of the attribute as the user wrote it.
+    pub fn meta(&self) -> TokenStream {
+        let Self { name, arguments, .. } = self;
+        quote!(#name #arguments)
+    }
+
+    /// For each key, the innermost value.
+    pub fn options(&self, table: &Table) -> syn::Result<Options> {
+        let mut options = Options::default();
+        self.layers.iter().try_for_each(|layer| options.read(table, layer.clone()))?;
+        Ok(options)
+    }
+}
+
+impl Parse for Layered {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut layers = Vec::new();
+        while input.peek(Bracket) {
+            let layer;
+            bracketed!(layer in input);
+            layers.push(layer.parse()?);
+        }
+        let (name, mut arguments) = (input.parse()?, TokenStream::new());
+        while input.parse::<Option<Token![;]>>()?.is_none() {
+            arguments.extend([input.parse::<TokenTree>()?]);
+        }
+        Ok(Self { layers, name, arguments: tokens::flatten(arguments) })
+    }
+}
+
+impl ToTokens for Layered {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (layers, meta) = (&self.layers, self.meta());
+        tokens.extend(quote!(#([#layers])* #meta;));
+    }
+}
