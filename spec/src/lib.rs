@@ -25,6 +25,7 @@ mod gate;
 mod model;
 mod parse;
 mod row;
+mod select;
 mod target;
 mod validate;
 mod value;

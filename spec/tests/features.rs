@@ -41,3 +41,34 @@ fn a_target_honours_older_features_and_those_of_its_own_family() {
         assert_eq!(found, broken, "{feature} on {target}");
     }
 }
+
+#[test]
+fn the_oldest_target_has_every_feature_and_runs_on_the_most_gpus() {
+    let cases: [(&[&str], &str); 7] = [
+        (&[], "-Ctarget-cpu=sm_20"),
+        (&["sm_70", "ptx_70"], "-Ctarget-cpu=sm_70 -Ctarget-feature=+ptx70"),
+        (&["sm_80", "ptx_70"], "-Ctarget-cpu=sm_80"),
+        (&["sm_90", "ptx_83"], "-Ctarget-cpu=sm_90 -Ctarget-feature=+ptx83"),
+        (&["sm_100a", "sm_100f"], "-Ctarget-cpu=sm_100a -Ctarget-feature=+ptx88"),
+        (&["sm_100f", "sm_103"], "-Ctarget-cpu=sm_103f"),
+        (&["sm_120f", "sm_121a"], "-Ctarget-cpu=sm_121a"),
+    ];
+    for (features, flags) in cases {
+        let level = level(features);
+        assert_eq!(Table::builtin().oldest_target(&level).unwrap().rustflags(level.ptx).join(" "), flags);
+    }
+}
+
+#[test]
+fn features_that_no_target_has_together_are_named() {
+    let cases: [(&[&str], &str); 4] = [
+        (&["sm_100a", "sm_120"], "`sm_100a` and `sm_120`"),
+        (&["sm_90a", "sm_100a"], "`sm_90a` and `sm_100a`"),
+        (&["sm_100f", "sm_110"], "`sm_100f` and `sm_110`"),
+        (&["sm_100f", "sm_101f", "sm_103a"], "`sm_100f` and `sm_101f`"),
+    ];
+    for (features, names) in cases {
+        let message = Table::builtin().oldest_target(&level(features)).unwrap_err();
+        assert!(message.starts_with(&format!("no target has both {names};")), "{message}");
+    }
+}
