@@ -1,13 +1,15 @@
 //! Device builds through cargo.
 //!
 //! `-Zbuild-std` would rebuild `core` for each target. `core` is bitcode until a kernel is linked,
-//! so one copy for the oldest target serves them all.
+//! so with the pinned Rust one copy for the oldest target serves them all. An installed Rust gets one for each
+//! target: from 1.97 it has no sm_20, and every crate must have the same `target-cpu`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use duct::Expression;
+use nvptx_atomics_build::{Built, Kernels};
 
 use crate::{DEVICE_TRIPLE, Target, Toolchain, cache, capture, once, workspace_root};
 
@@ -28,15 +30,20 @@ impl Toolchain {
 
     /// As [`Toolchain::build_crate`], with these of the package's own features and no others.
     pub fn build_features(&self, package: &str, features: &[&str], target: &Target) -> Result<String> {
-        let command = ["rustc", "--release", "--lib", "--crate-type=cdylib"];
-        let build = self.cargo_for_device(&command, &[package], target, features, &[])?;
-        // Without LTO the linker spends seconds optimising all of `core`, and then discards it.
-        let build = build.env("CARGO_PROFILE_RELEASE_LTO", "true");
-        // Every target's PTX is written to one path.
-        let _lock = cache::lock(&target_folder())?;
-        capture(&build).with_context(|| format!("cannot build `{package}` for {target}"))?;
-        let file = format!("{DEVICE_TRIPLE}/release/{}.ptx", package.replace('-', "_"));
-        Ok(fs::read_to_string(target_folder().join(file))?)
+        Ok(self.build(Kernels::new(workspace_root()), package, features, target)?.ptx)
+    }
+
+    /// As [`Toolchain::build_features`], with a second module that has source lines, for the simulator.
+    pub fn build_with_lines(&self, package: &str, features: &[&str], target: &Target) -> Result<Built> {
+        self.build(Kernels::new(workspace_root()).source_lines(), package, features, target)
+    }
+
+    fn build(&self, kernels: Kernels, package: &str, features: &[&str], target: &Target) -> Result<Built> {
+        let gates = target.features().into_iter().map(|name| format!("nvptx-atomics/{name}"));
+        let kernels = kernels.package(package).no_default_features().features(gates).features(features.iter().copied());
+        let kernels = kernels.rust(&self.rust_bin).cache(target_folder());
+        let kernels = if self.is_pinned { kernels.sysroot(self.shared_core()?) } else { kernels };
+        kernels.compile(tempfile::tempdir()?).with_context(|| format!("cannot build `{package}` for {target}"))
     }
 
     /// Runs clippy, with warnings denied, on the device code of packages as in [`Toolchain::build_crate`].
@@ -73,10 +80,13 @@ impl Toolchain {
 
     /// rustc's flags for `target`, with which it needs no `-Zbuild-std`.
     pub fn device_flags(&self, target: &Target) -> Result<Vec<String>> {
-        let sysroot = once(&self.core, || self.device_sysroot())?;
         let mut flags = target.rustflags();
-        flags.push(format!("--sysroot={}", sysroot.display()));
+        flags.push(format!("--sysroot={}", self.shared_core()?.display()));
         Ok(flags)
+    }
+
+    fn shared_core(&self) -> Result<&PathBuf> {
+        once(&self.core, || self.device_sysroot())
     }
 
     fn device_sysroot(&self) -> Result<PathBuf> {

@@ -42,7 +42,7 @@ impl Toolchain {
 
     fn from_environment(text: &str) -> Result<Option<Self>> {
         let bin = conda_prefix(text)?.map(|prefix| prefix.join("bin"));
-        Ok(bin.map(|bin| Self::new(bin.clone(), bin)))
+        Ok(bin.map(|bin| Self::new(bin.clone(), bin, true)))
     }
 }
 
@@ -87,7 +87,7 @@ fn installed() -> Result<Toolchain> {
     let ptxas = which::which("ptxas").or_else(in_cuda_path).ok();
 
     if let (Some(sysroot), Some(cuda_bin)) = (&rust, ptxas.as_deref().and_then(Path::parent)) {
-        return Ok(Toolchain::new(sysroot.join("bin"), cuda_bin.to_owned()));
+        return Ok(Toolchain::new(sysroot.join("bin"), cuda_bin.to_owned(), false));
     }
     let missing = [
         rust.is_none()

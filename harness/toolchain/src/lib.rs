@@ -34,6 +34,7 @@ use duct::Expression;
 pub use cache::fingerprint;
 pub use cuda::{Cubin, Diagnostic, Rejection};
 pub use duct;
+pub use nvptx_atomics_build::Built;
 pub use rustc::Profile;
 pub use sass::{Instruction, Sass};
 pub use target::Target;
@@ -53,13 +54,14 @@ pub struct Toolchain {
     rust_bin: PathBuf,
     /// Where `ptxas` and its companions are.
     cuda_bin: PathBuf,
+    is_pinned: bool,
     core: OnceLock<PathBuf>,
     dependencies: OnceLock<rustc::Dependencies>,
 }
 
 impl Toolchain {
-    fn new(rust_bin: PathBuf, cuda_bin: PathBuf) -> Self {
-        Self { rust_bin, cuda_bin, core: OnceLock::new(), dependencies: OnceLock::new() }
+    fn new(rust_bin: PathBuf, cuda_bin: PathBuf, is_pinned: bool) -> Self {
+        Self { rust_bin, cuda_bin, is_pinned, core: OnceLock::new(), dependencies: OnceLock::new() }
     }
 
     /// The folder of `cargo` and `rustc`. In the pinned tool chain it holds every other program too.

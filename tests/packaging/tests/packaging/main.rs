@@ -1,14 +1,16 @@
-//! What users and the registry see of the three published crates.
+//! What users and the registry see of the published crates.
 
 mod readme;
 mod sources;
 mod target_check;
 mod user;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use toolchain::{Toolchain, capture};
 
-const PUBLISHED: [&str; 3] = ["nvptx-atomics-spec", "nvptx-atomics-macros", "nvptx-atomics"];
+const PUBLISHED: [&str; 4] = ["nvptx-atomics-spec", "nvptx-atomics-build", "nvptx-atomics-macros", "nvptx-atomics"];
 
 /// A cargo command's arguments, followed by the published packages.
 fn for_published(command: &str) -> impl Iterator<Item = &str> {
@@ -27,8 +29,8 @@ fn the_workspace_is_ready_to_publish() -> Result<()> {
     let log = String::from_utf8(output.stdout)?;
     assert!(output.status.success(), "{log}");
     let uploads = log.lines().filter_map(|line| line.trim().strip_prefix("Uploading "));
-    let uploads: Vec<_> = uploads.filter_map(|rest| rest.split(' ').next()).collect();
-    assert_eq!(uploads, PUBLISHED, "{log}");
+    let uploads: BTreeSet<_> = uploads.filter_map(|rest| rest.split(' ').next()).collect();
+    assert_eq!(uploads, PUBLISHED.into(), "{log}");
     Ok(())
 }
 
