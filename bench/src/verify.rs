@@ -1,11 +1,11 @@
 //! Checks a kernel's results, whichever order its threads ran in.
 
 use std::fmt::LowerHex;
-use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, bytes_of, bytes_of_mut, pod_read_unaligned};
+use launch::has_order;
 use rayon::prelude::*;
 
 use crate::model::{Ending, Model};
@@ -64,37 +64,21 @@ impl<'a> Expectation<'a> {
         Ok(())
     }
 
-    /// The operations on a cell form a chain: each starts from the value that another left. So the values left, with
-    /// the initial one, are the values returned, with the last one. Sums of hashes compare the two without sorting.
     fn verify_returned<B: Bits>(&self, cells: &[u8], returned: &[u8]) -> Result<()> {
-        let hasher = foldhash::quality::FixedState::default();
-        let hash = |cell: usize, value: B| hasher.hash_one((cell, value));
-
-        // An operation that changes nothing cancels out of the sum, so also note which values were ever held.
-        let held = flags((self.targets.len() + self.cells()).next_power_of_two());
-        let slot = |hash: u64| &held[hash as usize & (held.len() - 1)];
-        let link = |cell, left: B, taken: B| {
-            let left = hash(cell, left);
-            slot(left).store(true, Relaxed);
-            left.wrapping_sub(hash(cell, taken))
-        };
-
-        let changes = self.steps().map(|(i, cell)| {
-            let old = nth::<B>(returned, i);
+        let mut by_cell: Vec<_> = self.steps().map(|(i, cell)| (cell as u32, i as u32)).collect();
+        by_cell.par_sort_unstable();
+        let change = |&(_, i): &(u32, u32)| {
+            let old = nth::<B>(returned, i as usize);
             let mut new = old;
-            (self.model.apply)(bytes_of_mut(&mut new), &[0], bytes_of(&nth::<B>(self.operands, i)));
-            if old == new { 0 } else { link(cell, new, old) }
-        });
-        let ends = (0..self.cells())
-            .into_par_iter()
-            .map(|cell| link(cell, nth(&self.model.initial, 0), nth::<B>(cells, cell)));
-        let imbalance = changes.chain(ends).reduce(|| 0, u64::wrapping_add);
-        ensure!(imbalance == 0, "no order of the operations returns these values");
-        ensure!(
-            self.steps().all(|(i, cell)| slot(hash(cell, nth::<B>(returned, i))).load(Relaxed)),
-            "an operation returned a value that its cell never held"
-        );
-        Ok(())
+            (self.model.apply)(bytes_of_mut(&mut new), &[0], bytes_of(&nth::<B>(self.operands, i as usize)));
+            (old, new)
+        };
+        by_cell.par_chunk_by(|a, b| a.0 == b.0).try_for_each(|calls| {
+            let cell = calls[0].0 as usize;
+            let is_explained = has_order(nth(&self.model.initial, 0), nth(cells, cell), calls.iter().map(change));
+            ensure!(is_explained, "no order of the operations on cell {cell} returns these values");
+            Ok(())
+        })
     }
 
     /// Each operation's number and cell.
@@ -108,9 +92,9 @@ impl<'a> Expectation<'a> {
 }
 
 /// An unsigned integer of the value's size.
-trait Bits: Pod + Eq + Hash + LowerHex + Sync {}
+trait Bits: Pod + Ord + LowerHex + Sync {}
 
-impl<B: Pod + Eq + Hash + LowerHex + Sync> Bits for B {}
+impl<B: Pod + Ord + LowerHex + Sync> Bits for B {}
 
 fn nth<B: Bits>(values: &[u8], index: usize) -> B {
     pod_read_unaligned(&values[index * size_of::<B>()..][..size_of::<B>()])
@@ -158,8 +142,6 @@ mod tests {
     #[test]
     fn returning_a_value_that_was_never_held_fails() {
         verify(u8::max, Ending::Fold, [9, 1], Some([1, 5, 5])).unwrap();
-        // A hash may hide one such value by chance, but not most.
-        let caught = (10..=255).filter(|&old| verify(u8::max, Ending::Fold, [9, 1], Some([1, old, 5])).is_err());
-        assert!(caught.count() > 100);
+        assert!(verify(u8::max, Ending::Fold, [9, 1], Some([1, 200, 5])).is_err());
     }
 }

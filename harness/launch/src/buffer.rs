@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 
 use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
 use cudarc::driver::{result, sys};
 
 use crate::Gpu;
@@ -28,7 +29,7 @@ fn layout<T>(values: &[T]) -> Result<Layout> {
     Ok(Layout::from_size_align(size_of_val(values).max(1), ALIGNMENT)?.pad_to_align())
 }
 
-impl<T: Copy> Buffer<T> {
+impl<T: Pod> Buffer<T> {
     pub(crate) fn on_host(values: &[T]) -> Result<Self> {
         let layout = layout(values)?;
         // SAFETY: the layout is not empty.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fmt, ptr};
 
 use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUjit_option, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
@@ -107,7 +108,7 @@ impl Gpu {
     }
 
     /// Copies `values` to global memory.
-    pub fn upload<T: Copy>(&self, values: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         Buffer::on_device(self, values)
     }
 
@@ -178,11 +179,27 @@ impl Kernel<'_> {
     /// `arguments` must have the kernel's parameter types and, with `grid`, meet its contract until it ends.
     pub unsafe fn enqueue(&self, grid: Grid, mut arguments: impl Arguments) -> Result<()> {
         self.gpu.bind()?;
-        let (blocks, threads) = ((grid.blocks, 1, 1), (grid.threads, 1, 1));
-        let stream = result::stream::null();
-        let mut addresses = arguments.addresses();
+        // SAFETY: this C union is plain data.
+        let mut value: sys::CUlaunchAttributeValue = unsafe { std::mem::zeroed() };
+        (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (grid.cluster, 1, 1);
+        let id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        let mut clusters = sys::CUlaunchAttribute { id, pad: [0; 4], value };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid.blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: 0,
+            hStream: result::stream::null(),
+            attrs: &raw mut clusters,
+            // A GPU before sm_90 refuses the attribute.
+            numAttrs: (grid.cluster > 1).into(),
+        };
         // SAFETY: the caller's contract; the driver copies the arguments before it returns.
-        unsafe { result::launch_kernel(self.handle, blocks, threads, 0, stream, &mut addresses) }
+        unsafe { sys::cuLaunchKernelEx(&config, self.handle, arguments.addresses().as_mut_ptr(), ptr::null_mut()) }
+            .result()
             .with_context(|| format!("cannot launch `{}` on {grid:?}", self.name))
     }
 

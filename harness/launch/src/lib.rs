@@ -26,17 +26,24 @@ mod arguments;
 mod buffer;
 mod capability;
 mod gpu;
+mod history;
+pub mod isolate;
 mod watchdog;
 
 use std::fmt;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use bytemuck::Pod;
 
 pub use arguments::Arguments;
 pub use buffer::Buffer;
 pub use capability::Capability;
 pub use cudarc;
 pub use gpu::{Gpu, Kernel, Module};
+pub use history::has_order;
+
+/// The lanes in a warp.
+pub const WARP_SIZE: usize = 32;
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -44,11 +51,18 @@ pub struct Grid {
     pub blocks: u32,
     /// Threads in each block.
     pub threads: u32,
+    /// Blocks in each cluster.
+    pub cluster: u32,
 }
 
 impl Grid {
     pub const fn new(blocks: u32, threads: u32) -> Self {
-        Self { blocks, threads }
+        Self { blocks, threads, cluster: 1 }
+    }
+
+    /// More than one block to a cluster needs sm_90.
+    pub const fn in_clusters(self, cluster: u32) -> Self {
+        Self { cluster, ..self }
     }
 
     /// The number of threads in all.
@@ -95,7 +109,7 @@ impl Device {
     }
 
     /// Copies `values` to the device's global memory.
-    pub fn upload<T: Copy>(&self, values: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         match self {
             Self::Gpu(gpu) => gpu.upload(values),
             Self::Host => Buffer::on_host(values),
@@ -103,7 +117,7 @@ impl Device {
     }
 
     /// Copies `values` to host memory that the host and a running kernel can both reach, at one address.
-    pub fn map<T: Copy>(&self, values: &[T]) -> Result<Buffer<T>> {
+    pub fn map<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         match self {
             Self::Gpu(gpu) => Buffer::mapped(gpu, values),
             Self::Host => Buffer::on_host(values),
@@ -127,6 +141,19 @@ pub enum Program {
 }
 
 impl Program {
+    /// Runs the entry point `name`, and waits for it. A kernel that hangs ends the process.
+    ///
+    /// # Safety
+    /// `arguments` must have the kernel's parameter types and, with `grid`, meet its contract.
+    pub unsafe fn run(&self, name: &str, grid: Grid, arguments: impl Arguments) -> Result<()> {
+        let _watchdog = watchdog::start(name);
+        match self {
+            // SAFETY: the caller's contract.
+            Self::Gpu(module) => unsafe { module.kernel(name)?.run(grid, arguments) },
+            Self::Host => bail!("host threads cannot run `{name}` by its name"),
+        }
+    }
+
     /// Runs the entry point `name` on the GPU, or `host_kernel` on host threads, and waits for it.
     /// [`launch!`] is shorter. A kernel that hangs ends the process.
     ///

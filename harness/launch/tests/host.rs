@@ -39,7 +39,7 @@ mod kernels {
 
 #[test]
 fn a_grid_larger_than_what_is_resident_visits_each_index_once() -> Result<()> {
-    let visits = Device::Host.upload(&[0; 1001])?;
+    let visits = Device::Host.upload(&[0u8; 1001])?;
     let (program, grid) = (Device::Host.load("")?, Grid::new(50, 3));
     // SAFETY: the length is the buffer's.
     unsafe { launch!(program, grid, kernels::visit(visits.ptr(), visits.len())) }?;

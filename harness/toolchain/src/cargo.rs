@@ -55,6 +55,15 @@ impl Toolchain {
         Ok(())
     }
 
+    /// rustdoc's JSON for `nvptx-atomics` on the device, with `target`'s features and `half`.
+    pub fn reference(&self, target: &Target) -> Result<String> {
+        let json = ["--", "-Zunstable-options", "--output-format=json"];
+        let rustdoc = self.cargo_for_device(&["rustdoc", "--release"], &["nvptx-atomics"], target, &["half"], &json)?;
+        let rustdoc = rustdoc.env("CARGO_ENCODED_RUSTDOCFLAGS", self.device_flags(target)?.join("\x1f"));
+        capture(&rustdoc).context("cannot document nvptx-atomics")?;
+        Ok(fs::read_to_string(target_folder().join(DEVICE_TRIPLE).join("doc/nvptx_atomics.json"))?)
+    }
+
     pub(crate) fn cargo_for_device(
         &self,
         command: &[&str],

@@ -1,116 +1,106 @@
-//! Checks every form, method and ordering of nvptx-atomics on a GPU.
+//! Checks every form, method and ordering of nvptx-atomics by running it.
 //!
-//! `gpu-cases` lists the cases and writes their kernels, and [`ptx::build`] compiles those with the tool chain. [`run`]
-//! needs only a driver: it makes jobs (`batch`), launches them (`calls`), and judges the results (`verify`) by plain
-//! arithmetic (`model`).
+//! [`plan`] lists the tests and writes their kernels, and [`ptx::build`] compiles those with the tool chain. [`run`]
+//! needs none: it has workers (`campaign`) run each test and judge it ([`check`]), and prints a `report`.
 
-mod batch;
-mod calls;
-mod litmus;
-mod model;
+mod campaign;
+pub mod check;
 mod multicast;
+pub mod plan;
 pub mod ptx;
 mod report;
-mod values;
-mod verify;
 
-use std::time::Instant;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, thread};
 
-use anyhow::{Context, Result, ensure};
-use gpu_cases::Module;
-use launch::{Device, Gpu, Program};
-use rayon::prelude::*;
+use anyhow::{Result, ensure};
+use launch::Gpu;
+use launch::isolate::Supervisor;
 
-pub use report::Report;
+pub use campaign::serve;
+use plan::{Machine, Module};
 
-/// Check every form, method and ordering on the GPU
-#[derive(clap::Parser, Default)]
+/// For one kernel's tests, or for the driver to compile one module.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Each has a context of its own on the GPU.
+const MOST_WORKERS: usize = 8;
+
+/// Check every form, method and ordering by running it
+#[derive(clap::Parser)]
 pub struct Options {
-    /// Run only the modules whose name contains this, such as `sm_60`, `warp` or `sm_90/litmus`
+    /// Run only the modules whose name contains this, such as `sample`, `sm_60`, `warp` or `sm_90/litmus`
     pub filter: Option<String>,
+    /// Stop after this long. The most telling cases come first
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub seconds: Option<u32>,
+    /// The folder for conformance.log and conformance.md
+    #[arg(long, default_value = "target/conformance")]
+    pub out: PathBuf,
 }
 
 impl Options {
-    /// The chosen modules, for a GPU of this compute capability: 90 for 9.0.
-    pub fn plan(&self, capability: u32) -> Result<Vec<Module>> {
-        let (mut plan, filter) = (gpu_cases::for_gpu(capability), self.filter.as_deref().unwrap_or(""));
-        let names = Vec::from_iter(plan.iter().map(|module| module.name.clone())).join(", ");
-        plan.retain(|module| module.name.contains(filter));
-        ensure!(!plan.is_empty(), "no module's name contains `{filter}`; the names are {names}");
-        Ok(plan)
+    /// For workers that are this program again. Its time starts now.
+    pub fn supervisor(&self) -> Result<Supervisor> {
+        let workers = thread::available_parallelism()?.get().min(MOST_WORKERS);
+        Ok(Supervisor { workers, ..Supervisor::new(PATIENCE, self.seconds)? })
+    }
+
+    fn choose<'a>(&self, plan: &'a [Module]) -> Result<Vec<&'a Module>> {
+        let filter = self.filter.as_deref().unwrap_or("");
+        let chosen = Vec::from_iter(plan.iter().filter(|module| module.name.contains(filter)));
+        let names = Vec::from_iter(BTreeSet::from_iter(plan.iter().map(|module| module.name.as_str()))).join(", ");
+        ensure!(!chosen.is_empty(), "no module's name contains `{filter}`; the names are {names}");
+        Ok(chosen)
     }
 }
 
-/// A plan's kernels, compiled for the host, by name. A GPU needs none.
-#[derive(Clone, Copy, Default)]
-pub struct HostKernels {
-    pub calls: &'static [(&'static str, gpu_kernels::harness::Kernel)],
-    pub litmus: &'static [(&'static str, gpu_kernels::litmus::Kernel)],
-}
-
-/// Runs `plan`, which was made for `capability`, and prints what ran and what did not. A failure is an error.
+/// Runs the chosen part of `machine`'s plan, and prints and writes what ran and what did not. A failure is an error.
+///
+/// The supervisor's workers must call [`serve`].
 ///
 /// # Safety
-/// `ptx` is what [`ptx::build`] gave for `plan`.
-pub unsafe fn run(gpu: &Gpu, capability: u32, plan: &[Module], ptx: &[String]) -> Result<()> {
-    let (device, start) = (Device::Gpu(gpu.clone()), Instant::now());
-    let reports = plan.par_iter().zip(ptx).with_max_len(1).map(|(module, ptx)| {
-        // SAFETY: the caller's contract.
-        let report = unsafe { check(&device, module, ptx, HostKernels::default()) };
-        eprintln!("{:>4} s  {}: {} failed", start.elapsed().as_secs(), module.name, report.failures.len());
-        report
-    });
-    let report = reports.reduce(Report::default, Report::merge);
-    println!("Conformance on {gpu}\n\n{report}");
+/// For a GPU, `ptx` gives what [`ptx::build`] does.
+pub unsafe fn run(
+    options: &Options,
+    supervisor: &Supervisor,
+    machine: Machine,
+    ptx: impl Fn(&Module) -> Result<String> + Sync,
+) -> Result<()> {
+    let (device, remark) = describe_gpu()?;
+    let plan = plan::plan(machine);
+    let (modules, log) = (options.choose(&plan)?, options.out.join("conformance.log"));
+    // SAFETY: the caller's contract.
+    let (report, unrun) = unsafe { campaign::run(supervisor, machine, &modules, ptx, &log) }?;
 
-    let target = gpu_cases::newest_target(capability);
-    let is_run = |module: &&Module| module.target == target;
-    let cases = plan.iter().filter(is_run).flat_map(|module| &module.kernels).flat_map(|kernel| &kernel.cases);
-    println!("Forms with a case on {}: {}. Not run:", target.0, cases.filter(|case| case.native).count());
-    for ((instruction, reason), forms) in gpu_cases::left_out(target) {
-        println!("{forms:>6} of {instruction}: {reason}");
+    let mut text = format!("Conformance on {device}\n\n{report}");
+    for ((instruction, reason), forms) in plan::left_out(&plan) {
+        writeln!(text, "Not run: {forms} of {instruction}, which {reason}.")?;
     }
-    match multicast::probe(gpu) {
-        Ok(()) => println!("This GPU can create a multicast object, but the suite does not map one."),
-        Err(error) => println!("There is no multicast object: {error:#}."),
+    text += &remark;
+    if unrun > 0 {
+        writeln!(text, "Time ran out with {unrun} kernels or cases still to run.")?;
     }
-    let failures = report.failures.len();
-    ensure!(failures == 0, "{failures} conformance checks failed");
-    println!("\nAll {} runs passed.", report.runs());
+    let (runs, failures) = (report.runs(), report.failures.len());
+    text += &format!("\n{}", report.listed_failures());
+    if failures == 0 && runs > 0 {
+        writeln!(text, "All {runs} runs passed on {device}.")?;
+    }
+    print!("{text}");
+    fs::write(options.out.join("conformance.md"), text)?;
+    ensure!(failures == 0, "{failures} conformance checks failed; {} has them all", log.display());
+    ensure!(runs > 0, "nothing ran; give it more `--seconds`");
     Ok(())
 }
 
-/// Runs one module. What stops it early is one more failure.
-///
-/// # Safety
-/// `ptx` on a GPU, and `host` on the host, was built from `module`.
-pub unsafe fn check(device: &Device, module: &Module, ptx: &str, host: HostKernels) -> Report {
-    let mut report = Report::default();
-    let finished = device.load(ptx).and_then(|program| {
-        let loaded = Loaded { device, module, program, host };
-        // SAFETY: the caller's contract.
-        unsafe {
-            module.kernels.iter().try_for_each(|kernel| calls::check(&loaded, kernel, &mut report))?;
-            module.litmus.iter().try_for_each(|test| litmus::check(&loaded, test, &mut report))
-        }
-    });
-    report.failures.extend(finished.err().map(|error| format!("{} stopped: {error:#}", module.name)));
-    report
-}
-
-/// A module that is ready to run.
-struct Loaded<'a> {
-    device: &'a Device,
-    module: &'a Module,
-    program: Program,
-    host: HostKernels,
-}
-
-impl Loaded<'_> {
-    /// The host's twin of the kernel `name`. A GPU never calls it, and gets `unused`.
-    fn twin<K: Copy>(&self, kernels: &[(&str, K)], name: &str, unused: K) -> Result<K> {
-        let found = kernels.iter().find(|kernel| kernel.0 == name).map(|kernel| kernel.1);
-        let is_gpu = matches!(self.device, Device::Gpu(_));
-        found.or(is_gpu.then_some(unused)).with_context(|| format!("the host has no kernel `{name}`"))
-    }
+/// Its name, and a line on `multimem`.
+fn describe_gpu() -> Result<(String, String)> {
+    let gpu = Gpu::open()?;
+    let remark = match multicast::probe(&gpu) {
+        Ok(()) => "This GPU can create a multicast object, but the suite does not map one.\n".to_owned(),
+        Err(error) => format!("There is no multicast object: {error:#}.\n"),
+    };
+    Ok((gpu.to_string(), remark))
 }

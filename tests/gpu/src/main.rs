@@ -3,14 +3,16 @@
 use anyhow::Result;
 use clap::Parser;
 use conformance::Options;
-use launch::Gpu;
+use conformance::plan::Machine;
+use launch::{Gpu, isolate};
 
 fn main() -> Result<()> {
+    if isolate::is_worker() {
+        return conformance::serve();
+    }
     let options = Options::parse();
-    let gpu = Gpu::open()?;
-    let capability = gpu.capability().0;
-    let plan = options.plan(capability)?;
-    let ptx = conformance::ptx::build(&plan)?;
-    // SAFETY: the PTX was just built.
-    unsafe { conformance::run(&gpu, capability, &plan, &ptx) }
+    let supervisor = options.supervisor()?;
+    let machine = Machine::Gpu(Gpu::open()?.capability().0);
+    // SAFETY: each module's PTX is built from it.
+    unsafe { conformance::run(&options, &supervisor, machine, conformance::ptx::build) }
 }

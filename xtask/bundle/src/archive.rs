@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use zip::write::SimpleFileOptions;
@@ -23,16 +24,17 @@ pub fn pack(executable: &Path, texts: &BTreeMap<String, String>, out: &Path) -> 
     Ok(())
 }
 
-pub struct Archive(ZipArchive<File>);
+pub struct Archive(Mutex<ZipArchive<File>>);
 
 impl Archive {
     pub fn open(executable: &Path) -> Result<Self> {
         let zip = ZipArchive::new(File::open(executable)?);
-        Ok(Self(zip.context("this executable carries no PTX; make one that does with `cargo xtask bundle`")?))
+        Ok(Self(zip.context("this executable carries no PTX; make one that does with `cargo xtask bundle`")?.into()))
     }
 
-    pub fn text(&mut self, name: &str) -> Result<String> {
-        Ok(io::read_to_string(self.0.by_name(name).with_context(|| format!("the bundle has no `{name}`"))?)?)
+    pub fn text(&self, name: &str) -> Result<String> {
+        let mut zip = self.0.lock().expect("reading does not panic");
+        Ok(io::read_to_string(zip.by_name(name).with_context(|| format!("the bundle has no `{name}`"))?)?)
     }
 }
 

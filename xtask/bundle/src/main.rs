@@ -6,18 +6,23 @@ mod archive;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use conformance::plan::{Machine, Module, plan};
 use example_runner::{EXAMPLES, Example, KERNELS};
+use launch::isolate::{self, Supervisor};
 use launch::{Capability, Device, Gpu};
+use rayon::prelude::*;
 use toolchain::{Target, Toolchain};
 
 use archive::Archive;
 
 /// The text that holds the compute capability that the rest was built for.
 const CAPABILITY: &str = "capability";
+const EXAMPLE_PATIENCE: Duration = Duration::from_secs(30);
 const CONTENDERS: [&str; 3] = ["bench/ours.ptx", "bench/builtin.ptx", "bench/libcudacxx.ptx"];
 
 /// Checks and times nvptx-atomics on this machine's GPU. It needs only the driver.
@@ -40,7 +45,12 @@ fn main() -> Result<()> {
     if let Command::Pack { capability, out } = &command {
         return pack(&executable, *capability, out);
     }
-    let mut archive = Archive::open(&executable)?;
+    match command {
+        Command::Conformance(_) if isolate::is_worker() => return conformance::serve(),
+        Command::Examples if isolate::is_worker() => return serve_examples(),
+        _ => {}
+    }
+    let archive = Archive::open(&executable)?;
     let built_for = Capability(archive.text(CAPABILITY)?.parse()?);
     let gpu = Gpu::open()?;
     let own = gpu.capability();
@@ -51,10 +61,9 @@ fn main() -> Result<()> {
     );
     match command {
         Command::Conformance(options) => {
-            let plan = options.plan(built_for.0)?;
-            let ptx = plan.iter().map(|module| archive.text(&module_file(&module.name)));
+            let ptx = |module: &Module| archive.text(&module_file(module));
             // SAFETY: this executable packed the PTX of this plan.
-            unsafe { conformance::run(&gpu, built_for.0, &plan, &ptx.collect::<Result<Vec<_>>>()?) }
+            unsafe { conformance::run(&options, &options.supervisor()?, Machine::Gpu(built_for.0), ptx) }
         }
         Command::Bench(options) => {
             let [ours, builtin, libcudacxx] = CONTENDERS.map(|name| archive.text(name));
@@ -62,7 +71,7 @@ fn main() -> Result<()> {
             // SAFETY: this executable packed the benchmark's PTX.
             unsafe { bench::run(&gpu, &ptx, &options) }
         }
-        _ => run_examples(&Device::Gpu(gpu), built_for, &mut archive),
+        _ => run_examples(&gpu, built_for, &archive),
     }
 }
 
@@ -77,27 +86,37 @@ fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
             &[example.feature],
             &Target::new(target)?.with_ptx(example.ptx),
         )?;
-        texts.insert(example_file(example, target), ptx);
+        texts.insert(example_file(example.name, target), ptx);
     }
-    let plan = conformance::Options::default().plan(capability)?;
-    texts.extend(plan.iter().map(|module| module_file(&module.name)).zip(conformance::ptx::build(&plan)?));
+    eprintln!("Building the conformance suite");
+    let build = |module: &Module| Ok((module_file(module), conformance::ptx::build(module)?));
+    texts.extend(plan(Machine::Gpu(capability)).par_iter().with_max_len(1).map(build).collect::<Result<Vec<_>>>()?);
 
     archive::pack(executable, &texts, out)?;
     println!("Wrote {}, {:.1} MB, for sm_{capability} or newer.", out.display(), fs::metadata(out)?.len() as f64 / 1e6);
     Ok(())
 }
 
-fn run_examples(device: &Device, built_for: Capability, archive: &mut Archive) -> Result<()> {
-    println!("Examples on {device}");
-    let mut failures = 0;
-    for (example, target) in examples(built_for) {
-        // SAFETY: this executable packed the example's PTX.
-        let outcome = unsafe { example.run(device, &archive.text(&example_file(example, target))?) };
-        failures += usize::from(outcome.is_err());
-        println!("{} for {target}: {}", example.name, outcome.unwrap_or_else(|error| format!("FAILED: {error:#}")));
-    }
-    ensure!(failures == 0, "{failures} examples failed");
+fn run_examples(gpu: &Gpu, built_for: Capability, archive: &Archive) -> Result<()> {
+    println!("Examples on {gpu}");
+    let groups = examples(built_for).map(|(example, target)| vec![(example.name, target)]).collect();
+    let ptx = |&(name, target): &(&str, &str)| archive.text(&example_file(name, target));
+    let mut failed = Vec::new();
+    Supervisor::new(EXAMPLE_PATIENCE, None)?.run(groups, ptx, |(name, target), outcome: Result<String, _>| {
+        failed.extend(outcome.is_err().then(|| format!("{name} for {target}")));
+        println!("{name} for {target}: {}", outcome.unwrap_or_else(|stop| format!("FAILED: {stop}")));
+        Ok(Vec::new())
+    })?;
+    ensure!(failed.is_empty(), "these examples failed: {}", failed.join(", "));
     Ok(())
+}
+
+fn serve_examples() -> Result<()> {
+    let device = Device::Gpu(Gpu::open()?);
+    isolate::serve(Ok, |ptx: &String, (name, _): (String, String)| {
+        // SAFETY: this executable packed the example's PTX.
+        unsafe { Example::named(&name).context("no such example")?.run(&device, ptx) }
+    })
 }
 
 /// Each example, with each of its targets that such a GPU runs.
@@ -106,10 +125,10 @@ fn examples(capability: Capability) -> impl Iterator<Item = (&'static Example, &
     all.filter(move |(_, target)| capability.runs(target))
 }
 
-fn example_file(example: &Example, target: &str) -> String {
-    format!("examples/{}-{target}.ptx", example.name)
+fn example_file(name: &str, target: &str) -> String {
+    format!("examples/{name}-{target}.ptx")
 }
 
-fn module_file(name: &str) -> String {
-    format!("conformance/{name}.ptx")
+fn module_file(module: &Module) -> String {
+    format!("conformance/{}.ptx", module.name)
 }

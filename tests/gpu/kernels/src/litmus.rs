@@ -3,29 +3,10 @@
 use kernel_support::{block_stride, global_index, shared, sync_threads};
 use nvptx_atomics::{Atomic, Relaxed};
 
-/// The most trials in a block.
-pub const BLOCK_TRIALS: usize = 64;
-/// The widest stride.
-pub const LINE: usize = 32;
+use super::layout::{BLOCK_TRIALS, LINE, Spread};
+
 /// The bound on every spin.
-pub const POLLS: u32 = 4096;
-
-/// A generated kernel, on the host: the fields of [`Trials`].
-pub type Kernel = unsafe fn(*mut u32, *mut u32, *mut u32, *mut [u32; 2], *const Layout);
-
-/// Where the trials are. Which one shows a weak outcome differs from GPU to GPU.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Layout {
-    /// The threads of a trial differ in this bit of their index.
-    pub role_bit: u32,
-    /// For `x` and `y`, the words between one trial's and the next's.
-    pub strides: [usize; 2],
-    /// For `x` and `y`, whether it is in shared memory.
-    pub shared: [bool; 2],
-    /// How many stores queue up ahead of the one to `x`.
-    pub backlog: u32,
-}
+const POLLS: u32 = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Trials {
@@ -35,30 +16,31 @@ pub struct Trials {
     pub gates: *mut u32,
     /// The two values that each trial read.
     pub outcomes: *mut [u32; 2],
-    pub layout: *const Layout,
+    pub spread: *const Spread,
 }
 
 struct Trial {
     x: *mut u32,
     y: *mut u32,
     is_first: bool,
+    provokes: bool,
     backlog: u32,
     outcome: *mut u32,
 }
 
-shared!(fn locations() -> [[u32; BLOCK_TRIALS * LINE]; 2]);
+shared!(fn locations() -> [[u32; BLOCK_TRIALS * LINE as usize]; 2]);
 
 impl Trials {
     /// One thread stores to `x` and then `write`s `y`. The other `read`s `y` and then loads `x`, until `y` is set.
     /// The outcome is `[y, x]`, and the weak one has only `y` set.
     ///
     /// # Safety
-    /// The fields are as described, with room for the layout, and the scopes of the calls hold both threads.
+    /// The fields are as described, with room for the spread, and the scopes of the calls hold both threads.
     #[inline(always)]
     pub unsafe fn message_passing(self, write: impl Fn(*mut u32), read: impl Fn(*mut u32) -> bool) {
         // SAFETY: the caller's contract.
         unsafe {
-            let Trial { x, y, is_first, backlog, outcome } = self.meet();
+            let Trial { x, y, is_first, provokes, backlog, outcome } = self.meet();
             if is_first {
                 for _ in 0..backlog {
                     plain::store(x, 0);
@@ -66,6 +48,13 @@ impl Trials {
                 plain::store(x, 1);
                 return write(y);
             }
+            if !provokes {
+                if (0..POLLS).any(|_| read(y)) {
+                    outcome.cast::<[u32; 2]>().write([1, plain::load(x)]);
+                }
+                return;
+            }
+            // With no branch between them, the hardware is free to swap the loads.
             for _ in 0..POLLS {
                 let (flag, data) = (read(y), plain::load(x));
                 if flag {
@@ -83,7 +72,7 @@ impl Trials {
     pub unsafe fn store_buffering(self, write: impl Fn(*mut u32), read: impl Fn(*mut u32) -> bool) {
         // SAFETY: the caller's contract.
         unsafe {
-            let Trial { x, y, is_first, backlog, outcome } = self.meet();
+            let Trial { x, y, is_first, backlog, outcome, .. } = self.meet();
             let (own, other) = if is_first { (x, y) } else { (y, x) };
             for _ in 0..backlog {
                 plain::store(own, 0);
@@ -93,7 +82,7 @@ impl Trials {
         }
     }
 
-    /// Finds this thread's trial, brings its locations into the caches, and waits a while for the other thread.
+    /// Finds this thread's trial, may bring its locations into the caches, and waits a while for the other thread.
     ///
     /// # Safety
     /// As for [`Trials::message_passing`].
@@ -101,9 +90,11 @@ impl Trials {
     unsafe fn meet(self) -> Trial {
         // SAFETY: the caller's contract.
         unsafe {
-            let Layout { role_bit, strides, shared, backlog } = *self.layout;
+            let Spread { role_bit, strides, shared, provokes, backlog } = *self.spread;
+            let (strides, shared, provokes) = (strides.map(|it| it as usize), shared.map(|it| it != 0), provokes != 0);
             if shared[0] || shared[1] {
-                block_stride(2 * BLOCK_TRIALS * LINE).for_each(|word| *locations().cast::<u32>().add(word) = 0);
+                block_stride(2 * BLOCK_TRIALS * LINE as usize)
+                    .for_each(|word| *locations().cast::<u32>().add(word) = 0);
                 sync_threads();
             }
             let (thread, low) = (global_index(), (1 << role_bit) - 1);
@@ -114,17 +105,23 @@ impl Trials {
             };
             let (x, y) = (locate(0, self.x), locate(1, self.y));
             // Both are zero until the threads meet. Using them makes the loads finish first.
-            let arrival = 1 + (plain::load(x) & plain::load(y) & 2);
+            let arrival = if provokes { 1 + (plain::load(x) & plain::load(y) & 2) } else { 1 };
             let gate = Atomic::<u32>::from_ptr(self.gates.add(trial));
             gate.store_add(arrival, Relaxed);
             (0..POLLS).any(|_| gate.load(Relaxed) >= 2);
-            Trial { x, y, is_first: thread >> role_bit & 1 == 0, backlog, outcome: self.outcomes.add(trial).cast() }
+            Trial {
+                x,
+                y,
+                is_first: thread >> role_bit & 1 == 0,
+                provokes,
+                backlog,
+                outcome: self.outcomes.add(trial).cast(),
+            }
         }
     }
 }
 
 /// The ordinary, cached accesses that an ordering must cover. In Rust a race on them would be undefined.
-#[cfg(target_arch = "nvptx64")]
 mod plain {
     use core::arch::asm;
 
@@ -144,24 +141,5 @@ mod plain {
     pub unsafe fn store(word: *mut u32, value: u32) {
         // SAFETY: the caller's contract.
         unsafe { asm!("st.wb.u32 [{}], {};", in(reg64) word, in(reg32) value) };
-    }
-}
-
-#[cfg(not(target_arch = "nvptx64"))]
-mod plain {
-    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-    /// # Safety
-    /// `word` is valid.
-    pub unsafe fn load(word: *mut u32) -> u32 {
-        // SAFETY: the caller's contract.
-        unsafe { AtomicU32::from_ptr(word) }.load(Relaxed)
-    }
-
-    /// # Safety
-    /// `word` is valid.
-    pub unsafe fn store(word: *mut u32, value: u32) {
-        // SAFETY: the caller's contract.
-        unsafe { AtomicU32::from_ptr(word) }.store(value, Relaxed);
     }
 }

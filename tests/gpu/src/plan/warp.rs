@@ -3,9 +3,9 @@
 use calls::{Call, Method, independent_lanes, input};
 use nvptx_atomics_spec::{Class, Level, Scope, Space, Type};
 
-use crate::case::type_named;
-use crate::methods::{bindings, cells, method};
-use crate::{Case, Depth, Op, Output, Team, forms};
+use super::case::type_named;
+use super::methods::{bindings, cells, method};
+use super::{Case, Depth, Op, Output, Team, forms};
 
 pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
     let (mut cases, are_independent) = (Vec::new(), level.meets(independent_lanes()));
@@ -16,6 +16,12 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
     }
     // Lanes that cannot find each other make plain atomic adds.
     cases.extend(aggregates(level, if are_independent { depth } else { Depth::EachType }));
+    // What decides the code: whether lanes can find each other, and which reductions are instructions.
+    let means = (are_independent, forms::reductions(level).len());
+    for case in &mut cases {
+        case.traits.push(format!("{} {} {means:?}", case.name.split(' ').next().unwrap_or_default(), case.ty));
+        case.traits.push(format!("{:?} {:?} {:?}", case.team, case.output, case.places));
+    }
     cases
 }
 
@@ -40,7 +46,8 @@ fn barriers() -> [Case; 2] {
              *(cell as *mut u32) = *(input as *const u32); warp::sync(mask); \
              *(cell.offset(distance as i32 as isize) as *const u32) }}"
         );
-        collective(format!("warp::sync, {name}"), expression, type_named("u32"), Op::Swap, Team::Barrier)
+        let case = collective(format!("warp::sync, {name}"), expression, type_named("u32"), Op::Swap, Team::Barrier);
+        Case { forms: vec!["warp::sync".to_owned()], traits: vec![case.name.clone()], ..case }
     })
 }
 

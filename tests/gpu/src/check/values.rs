@@ -1,9 +1,9 @@
 //! The operands that the checks use.
 
 use fastrand::Rng;
-use gpu_cases::Op;
 
-use crate::model::Scalar;
+use super::model::Scalar;
+use crate::plan::Op;
 
 /// The values at which an implementation is most likely to be wrong.
 pub fn edges(scalar: Scalar) -> Vec<u128> {
@@ -54,7 +54,7 @@ impl Draw {
             Op::Or => 1 << rng.u32(..scalar.bits()),
             Op::Inc | Op::Dec => 200,
             Op::Cas => self.edge(rng),
-            Op::Min | Op::Max if rng.u8(..64) == 0 => self.edge(rng),
+            Op::Min | Op::Max | Op::Minimum | Op::Maximum if rng.u8(..64) == 0 => self.edge(rng),
             _ => rng.u128(..) & scalar.ones(),
         }
     }

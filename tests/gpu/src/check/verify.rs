@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use gpu_cases::{Case, Op, Output, Team};
-use gpu_kernels::harness::{EXIT, Place};
+use gpu_kernels::layout::{EXIT, Place};
+use launch::{WARP_SIZE, has_order};
 
-use crate::batch::{Batch, read, write};
-use crate::model::{Model, Scalar, element};
+use super::batch::{Batch, read, write};
+use super::model::{Model, Scalar, element};
+use crate::plan::{Case, Op, Output, Team};
 
 /// A batch, after its launch.
 pub struct Finished<'a> {
@@ -15,7 +16,6 @@ pub struct Finished<'a> {
     pub batch: &'a Batch,
     pub memory: Vec<u128>,
     pub results: Vec<u128>,
-    pub warp_size: usize,
 }
 
 /// One call on one element.
@@ -54,7 +54,7 @@ impl Finished<'_> {
     fn check_cell(&self, sharers: &[(u32, u32)]) -> Result<()> {
         let (jobs, (offset, first)) = (&self.batch.jobs, sharers[0]);
         let case = &self.cases[jobs[first as usize].case as usize];
-        let flushes = self.batch.place == Place::Global && self.warp_size > 1 && case.team != Team::Reduction;
+        let flushes = self.batch.place == Place::Global && case.team != Team::Reduction;
         let (ty, model) = (case.ty, Model { op: case.op, scalar: Scalar::of(case.ty), flushes });
         let [before, after] = [&self.batch.memory, &self.memory].map(|memory| read(memory, offset, ty));
         if matches!(case.team, Team::Reduction | Team::Barrier) {
@@ -76,11 +76,13 @@ impl Finished<'_> {
     fn check_collective(&self, job: usize, case: &Case, model: Model) -> Result<()> {
         let Batch { jobs, block_jobs, .. } = self.batch;
         let block = &jobs[job - job % block_jobs..][..*block_jobs];
-        let warp = block.chunks(self.warp_size).nth(job % block_jobs / self.warp_size).unwrap_or_default();
+        let warp = block.chunks(WARP_SIZE).nth(job % block_jobs / WARP_SIZE).unwrap_or_default();
         let (mask, distance) = (jobs[job].operands[1] as u32, (jobs[job].operands[1] >> 32) as u32);
         let team = warp.iter().enumerate().filter(|(lane, peer)| mask >> lane & 1 == 1 && peer.case != EXIT);
         let is_read = |offset| case.team == Team::Reduction || offset == jobs[job].offset.wrapping_add(distance);
-        let values = Vec::from_iter(team.filter(|(_, peer)| is_read(peer.offset)).map(|(_, peer)| peer.operands[0]));
+        let ignored = if case.magnitudes { model.scalar.sign() } else { 0 };
+        let values = team.filter(|(_, peer)| is_read(peer.offset)).map(|(_, peer)| peer.operands[0] & !ignored);
+        let values = Vec::from_iter(values);
         let expected = values[1..].iter().fold(model.canonical(values[0]), |total, &it| model.next(total, [it, 0]));
         let found = model.canonical(element(case.ty, self.results[job], 0));
         ensure!(found == expected, "{values:#x?} under the mask {mask:#x} gave {found:#x}, not {expected:#x}");
@@ -100,7 +102,8 @@ fn check_steps(model: Model, output: Output, [before, after]: [u128; 2], steps: 
         ensure!(after == next, "{before:#x} with {a:#x} and {b:#x} became {after:#x}, not {next:#x}");
         ensure!(result == returned, "{before:#x} with {a:#x} and {b:#x} returned {result:#x}, not {returned:#x}");
     } else if output == Output::Old {
-        ensure!(has_order(model, [before, after], steps), "no order of the calls explains what they returned");
+        let changes = steps.iter().map(|step| (step.result, model.next(step.result, step.operands)));
+        ensure!(has_order(before, after, changes), "no order of the calls explains what they returned");
     } else if model.op == Op::Swap {
         ensure!(steps.iter().any(|step| step.operands[0] == after), "the cell holds {after:#x}, which no one stored");
     } else {
@@ -113,57 +116,16 @@ fn check_steps(model: Model, output: Output, [before, after]: [u128; 2], steps: 
     Ok(())
 }
 
-/// Whether the steps can be put in a row in which each returns what the one before it left.
-///
-/// Each step is an edge from its old value to its new one, and such a row is an Eulerian trail. There is one if each
-/// value is entered as often as it is left, and every edge can be reached from the start.
-fn has_order(model: Model, [before, after]: [u128; 2], steps: &[Step]) -> bool {
-    let edges = steps.iter().map(|step| (step.result, model.next(step.result, step.operands)));
-    let mut edges = Vec::from_iter(edges.chain([(after, before)]));
-    edges.sort_unstable();
-    let mut entered = Vec::from_iter(edges.iter().map(|edge| edge.1));
-    entered.sort_unstable();
-    if !edges.iter().map(|edge| edge.0).eq(entered) {
-        return false;
-    }
-    let (mut reached, mut pending) = (vec![false; edges.len()], vec![before]);
-    while let Some(value) = pending.pop() {
-        let mut edge = edges.partition_point(|edge| edge.0 < value);
-        while edge < edges.len() && edges[edge].0 == value && !std::mem::replace(&mut reached[edge], true) {
-            pending.push(edges[edge].1);
-            edge += 1;
-        }
-    }
-    reached.into_iter().all(|reached| reached)
-}
+#[test]
+fn a_changed_neighbour_is_a_mistake() {
+    use nvptx_atomics_spec::{Scope, Space};
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn explains(op: Op, ends: [u128; 2], calls: &[(u128, u128)]) -> bool {
-        let model = Model { op, scalar: Scalar::Integer { bits: 8, signed: false }, flushes: false };
-        let steps = calls.iter().map(|&(operand, result)| Step { operands: [operand, 0], result });
-        has_order(model, ends, &Vec::from_iter(steps))
-    }
-
-    #[test]
-    fn a_history_needs_an_order_of_its_calls() {
-        assert!(explains(Op::Add, [10, 17], &[(4, 13), (1, 12), (2, 10)]));
-        assert!(!explains(Op::Add, [10, 14], &[(4, 10), (2, 10)]), "an update was lost");
-        assert!(!explains(Op::Add, [10, 16], &[(4, 10), (2, 10)]), "two calls saw one value");
-        assert!(!explains(Op::Max, [5, 6], &[(6, 5), (1, 9)]), "the cell never held 9");
-    }
-
-    #[test]
-    fn a_changed_neighbour_is_a_mistake() {
-        let cases = gpu_cases::for_host().into_iter().flat_map(|module| module.kernels).flat_map(|kernel| kernel.cases);
-        let fence = Vec::from_iter(cases.filter(|case| case.name.starts_with("fence")));
-        let batch = Batch::edges(&[(0, &fence[0])], Place::Global);
-        let (memory, results) = (batch.memory.clone(), vec![0; batch.jobs.len()]);
-        let mut finished = Finished { cases: &fence, batch: &batch, memory, results, warp_size: 1 };
-        assert!(finished.mistakes().is_empty());
-        finished.memory[0] ^= 1 << (8 * (batch.jobs[0].offset + 1));
-        assert!(finished.mistakes()[&0].starts_with("a neighbour changed"));
-    }
+    let call = ::calls::Call { expression: String::new(), result: None };
+    let idle = [Case::new(String::new(), &call, "u8".parse().unwrap(), Op::Load, Space::Global, Scope::Gpu)];
+    let batch = Batch::edges(&[(0, &idle[0])], Place::Global);
+    let (memory, results) = (batch.memory.clone(), vec![0; batch.jobs.len()]);
+    let mut finished = Finished { cases: &idle, batch: &batch, memory, results };
+    assert!(finished.mistakes().is_empty());
+    finished.memory[0] ^= 1 << (8 * (batch.jobs[0].offset + 1));
+    assert!(finished.mistakes()[&0].starts_with("a neighbour changed"));
 }

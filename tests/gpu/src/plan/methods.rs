@@ -1,11 +1,11 @@
 //! A case for each method of `Atomic`, for each type.
 
-use calls::{Call, METHODS, Method, input};
-use gpu_kernels::harness::Place;
+use calls::{Call, METHODS, Method, independent_lanes, input};
+use gpu_kernels::layout::Place;
 use nvptx_atomics_spec::{Class, Level, Order, Scope, Space, Table, Type};
 
-use crate::case::suits_contention;
-use crate::{Case, Depth, Op, Output, in_turn};
+use super::case::suits_contention;
+use super::{Case, Depth, Op, Output, in_turn};
 
 /// A call that is not one of [`METHODS`], but has the gate and the orderings of the one that it is `like`.
 struct Derived {
@@ -52,7 +52,7 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
             let depth = if derived.is_some() { Depth::EachType } else { depth };
             for (space, scope) in cells(method, ty, level, depth, cases.len()) {
                 let order = in_turn(method.orders(), 3 * cases.len()).expect("a method has orderings");
-                let case = case(method, derived, ty, (space, scope, order));
+                let case = case(method, derived, ty, (space, scope, order), level);
                 if depth == Depth::Every && space == Space::Generic {
                     let places = [Place::Global, Place::Shared, Place::Stack].into_iter();
                     let remote = method.gate(ty, Space::SharedCluster, scope).is_some_and(|gate| level.meets(&gate));
@@ -63,6 +63,11 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
         }
     }
     cases
+}
+
+/// Most lowerings change only where lanes become independent.
+pub(crate) fn era(level: &Level) -> &'static str {
+    if level.meets(independent_lanes()) { "independent lanes" } else { "lock step" }
 }
 
 pub(crate) fn method(name: &str) -> &'static Method {
@@ -88,7 +93,13 @@ pub(crate) fn bindings(ty: Type, space: Space, scope: Scope) -> String {
     format!("let atomic = <{cell}>::from_ptr(cell as *mut {value}); let (a, b) = {operands};")
 }
 
-fn case(method: &Method, derived: Option<&Derived>, ty: Type, (space, scope, order): (Space, Scope, Order)) -> Case {
+fn case(
+    method: &Method,
+    derived: Option<&Derived>,
+    ty: Type,
+    (space, scope, order): (Space, Scope, Order),
+    level: &Level,
+) -> Case {
     let is_verdict = derived.is_some_and(|derived| derived.op == Op::Cas);
     let (name, op, call) = match derived {
         None => (method.name, Op::named(method.op).expect("a modelled op"), method.call(ty, space, scope, order)),
@@ -100,5 +111,14 @@ fn case(method: &Method, derived: Option<&Derived>, ty: Type, (space, scope, ord
     };
     let case = Case::new(format!("Atomic<{ty}, {scope}, {space}>::{name} {order}"), &call, ty, op, space, scope);
     let output = if is_verdict { Output::Matched } else { case.output };
-    Case { output, contended: !is_verdict, ..case.or_on_stack(space) }
+    let (era, is_native) = (era(level), method.native_gate(ty, space, scope).is_some_and(|gate| level.meets(&gate)));
+    // Arithmetic on halves changes from target to target, inside the emulations.
+    let arithmetic = ty.needs_half().then_some(level.sm);
+    let traits = vec![
+        format!("{name} {ty}"),
+        format!("{op:?} {ty} {is_native} {arithmetic:?}"),
+        format!("{op:?} {space} {is_native} {era}"),
+        format!("{op:?} {order} {is_native} {era}"),
+    ];
+    Case { output, contended: !is_verdict, traits, ..case.or_on_stack(space) }
 }

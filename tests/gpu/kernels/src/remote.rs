@@ -1,11 +1,10 @@
-//! Runs jobs on the shared memory of a cluster of two blocks. On the host a block is a cluster of its own.
+//! Runs jobs on the shared memory of a cluster of two blocks. Each block holds the other's region.
 
-use super::harness::{Calls, EXIT, REGION, SLOTS, Work, copy_region, staged};
-use kernel_support::{block_index, shared};
+use kernel_support::{block_index, global_index, shared, thread_index};
 use nvptx_atomics::{Ptr, Shared, SharedCluster, mapa};
 
-/// Block `b` holds the region of block `b ^ PARTNER`.
-const PARTNER: usize = cfg!(target_arch = "nvptx64") as usize;
+use super::jobs::{Calls, Work, copy_region, staged};
+use super::layout::{REGION, SLOTS};
 
 shared!(fn mbarrier() -> [u64; 1]);
 
@@ -19,19 +18,34 @@ shared!(fn mbarrier() -> [u64; 1]);
 pub unsafe fn run(work: Work, calls: impl Calls) {
     // SAFETY: the caller's contract. No block ends while the other may touch its shared memory.
     unsafe {
-        let held = work.memory.add((block_index() ^ PARTNER) * SLOTS);
+        let held = work.memory.add((block_index() ^ 1) * SLOTS);
         copy_region(held, staged());
         barriers::start();
-        for (job, result) in work.jobs() {
-            if (*job).case != EXIT {
-                let offset = (*job).offset as usize;
-                let cell = at_holder(staged().cast::<u8>().add(offset % REGION), offset / REGION);
-                calls((*job).case, cell.as_ptr(), job.cast(), result.cast());
-            }
+        if let Some((job, result)) = work.job() {
+            let offset = (*job).offset as usize;
+            let cell = at_holder(staged().cast::<u8>().add(offset % REGION), offset / REGION);
+            calls((*job).case, cell.as_ptr(), job.cast(), result.cast());
         }
         let is_complete = barriers::finish();
         copy_region(if is_complete { staged() } else { held }, held);
         barriers::sync();
+    }
+}
+
+/// A script: each thread reads the index that its twin in the other block left in shared memory.
+///
+/// # Safety
+/// The whole cluster makes this call.
+#[inline(always)]
+pub unsafe fn trade_indices() -> u32 {
+    // SAFETY: barriers part the write from the read, and the read from the end of the block.
+    unsafe {
+        let own = staged().cast::<u32>().add(thread_index());
+        *own = global_index() as u32;
+        barriers::sync();
+        let found = *at_holder(own, block_index()).as_ptr();
+        barriers::sync();
+        found
     }
 }
 
@@ -54,10 +68,9 @@ pub unsafe fn expect_bytes(bytes: u32) -> Ptr<u64, SharedCluster> {
 #[inline(always)]
 unsafe fn at_holder<T: nvptx_atomics::Value>(local: *mut T, region: usize) -> Ptr<T, SharedCluster> {
     // SAFETY: the caller's contract.
-    unsafe { mapa(Shared::ptr(local), ((region ^ PARTNER) & PARTNER) as u32) }
+    unsafe { mapa(Shared::ptr(local), ((region ^ 1) & 1) as u32) }
 }
 
-#[cfg(target_arch = "nvptx64")]
 mod barriers {
     use super::mbarrier;
     use core::arch::asm;
@@ -124,18 +137,5 @@ mod barriers {
                 done != 0
             })
         }
-    }
-}
-
-/// On the host an asynchronous update is done when its call returns.
-#[cfg(not(target_arch = "nvptx64"))]
-mod barriers {
-    pub use kernel_support::{sync_threads as start, sync_threads as sync};
-
-    pub fn expect(_: *mut u64, _: u32) {}
-
-    pub fn finish() -> bool {
-        sync();
-        true
     }
 }

@@ -1,8 +1,10 @@
 //! One call, and what it should do.
 
 use calls::Call;
-use gpu_kernels::harness::Place;
+use gpu_kernels::layout::Place;
 use nvptx_atomics_spec::{Scope, Space, Type};
+
+use super::sample::Traits;
 
 /// What a call makes of its cell and its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,9 @@ pub enum Op {
     Sub,
     Min,
     Max,
+    /// As `Min` and `Max`, but a NaN wins.
+    Minimum,
+    Maximum,
     And,
     Or,
     Xor,
@@ -27,15 +32,15 @@ pub enum Op {
 }
 
 impl Op {
-    /// From the name of a meaning in the table, or of a marker in `nvptx_atomics::op`.
+    /// From the name of an op in the table, or of a marker in `nvptx_atomics::op`.
     pub(crate) fn named(name: &str) -> Option<Self> {
         use Op::*;
         match name {
             "Store" => Some(Swap),
             "CompareExchange" => Some(Cas),
-            _ => [Load, Wait, Swap, Add, Sub, Min, Max, And, Or, Xor, Nand, Inc, Dec]
+            _ => [Load, Wait, Swap, Cas, Add, Sub, Min, Max, Minimum, Maximum, And, Or, Xor, Nand, Inc, Dec]
                 .into_iter()
-                .find(|op| format!("{op:?}") == name),
+                .find(|op| format!("{op:?}").eq_ignore_ascii_case(name)),
         }
     }
 }
@@ -80,8 +85,11 @@ pub struct Case {
     pub places: Vec<Place>,
     /// Whether to run it under contention too.
     pub contended: bool,
-    /// Whether it is an intrinsic.
-    pub native: bool,
+    /// Whether a reduction takes its operands' magnitudes.
+    pub magnitudes: bool,
+    /// The forms of the table that it checks. A method has none.
+    pub forms: Vec<String>,
+    pub(crate) traits: Vec<String>,
     /// The place, if the compiler is to know it.
     pub(crate) fixed: Option<Place>,
 }
@@ -106,7 +114,9 @@ impl Case {
             fixed: (places == [Place::Remote]).then_some(Place::Remote),
             places,
             contended: false,
-            native: false,
+            magnitudes: false,
+            forms: Vec::new(),
+            traits: Vec::new(),
         }
     }
 
@@ -124,7 +134,25 @@ impl Case {
     /// The same call, where the compiler can tell the place.
     pub(crate) fn fixed_in(&self, place: Place) -> Self {
         let name = format!("{}, known to be {place:?}", self.name);
-        Self { name, fixed: Some(place), places: vec![place], contended: place == Place::Remote, ..self.clone() }
+        let traits = vec![format!("{:?} of {} bytes in {place:?}", self.op, self.ty.bytes())];
+        Self {
+            name,
+            fixed: Some(place),
+            places: vec![place],
+            contended: place == Place::Remote,
+            traits,
+            ..self.clone()
+        }
+    }
+}
+
+impl Traits for Case {
+    fn traits(&self) -> &[String] {
+        &self.traits
+    }
+
+    fn is_thorough(&self) -> bool {
+        self.contended
     }
 }
 

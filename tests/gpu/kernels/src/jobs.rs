@@ -1,43 +1,11 @@
 //! Gives each thread one job: a call, its operands, and a cell in the memory under test.
 
-use kernel_support::{block_index, block_stride, shared, sync_threads};
+use kernel_support::{block_index, block_stride, global_index, shared, sync_threads};
 
-/// The 16-byte slots of memory that each block has, and the most jobs.
-pub const SLOTS: usize = 256;
-/// A block's region of memory, in bytes.
-pub const REGION: usize = 16 * SLOTS;
-/// In place of a case: the thread ends at once, unless the block needs it at a barrier.
-pub const EXIT: u32 = u32::MAX;
+use super::layout::{EXIT, Job, Place, REGION, SLOTS};
+
 /// The result of a job that gave none.
-pub const NO_RESULT: u128 = 0x6b6b_6b6b_6b6b_6b6b_6b6b_6b6b_6b6b_6b6b;
-
-const ON_DEVICE: bool = cfg!(target_arch = "nvptx64");
-
-/// Where the memory is while the calls run. It starts and ends in global memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub enum Place {
-    Global,
-    /// A job's cell is in its own block's region.
-    Shared,
-    /// A job's slot is its alone.
-    Stack,
-    /// In a cluster of two blocks, each holds the other's region in its shared memory.
-    Remote,
-}
-
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Job {
-    pub operands: [u128; 2],
-    /// The cell, in bytes from the start of memory.
-    pub offset: u32,
-    /// Which of the kernel's calls to make.
-    pub case: u32,
-}
-
-/// A generated kernel, on the host: a place, then the fields of [`Work`].
-pub type Kernel = unsafe fn(Place, *mut u128, *const Job, *mut u128, usize);
+const NO_RESULT: u128 = 0x6b6b_6b6b_6b6b_6b6b_6b6b_6b6b_6b6b_6b6b;
 
 /// Makes the numbered call on a cell, with its operands and the address for its result.
 pub trait Calls: Fn(u32, *mut u8, *const u8, *mut u8) {}
@@ -47,11 +15,10 @@ impl<F: Fn(u32, *mut u8, *const u8, *mut u8)> Calls for F {}
 pub struct Work {
     /// A region for each block.
     pub memory: *mut u128,
+    /// One for each thread.
     pub jobs: *const Job,
     /// One for each job.
     pub results: *mut u128,
-    /// On the device, this is the size of a block.
-    pub block_jobs: usize,
 }
 
 shared!(pub fn staged() -> [u128; SLOTS]);
@@ -69,10 +36,7 @@ impl Work {
             if place == Place::Shared {
                 copy_region(region, staged());
             }
-            for (job, result) in self.jobs() {
-                if (*job).case == EXIT {
-                    continue;
-                }
+            if let Some((job, result)) = self.job() {
                 let offset = (*job).offset as usize;
                 let slot = self.memory.add(offset / 16);
                 let mut private = if place == Place::Stack { *slot } else { 0 };
@@ -93,20 +57,18 @@ impl Work {
         }
     }
 
-    /// This thread's jobs, each with the address for its result. A host thread is dear, so it does several.
+    /// This thread's job, and the address for its result.
     ///
     /// # Safety
     /// The fields are as described.
     #[inline(always)]
-    pub unsafe fn jobs(self) -> impl Iterator<Item = (*const Job, *mut u128)> {
-        block_stride(self.block_jobs).take(if ON_DEVICE { 1 } else { SLOTS }).map(move |own| {
-            let index = block_index() * self.block_jobs + own;
-            // SAFETY: the caller's contract.
-            unsafe {
-                *self.results.add(index) = NO_RESULT;
-                (self.jobs.add(index), self.results.add(index))
-            }
-        })
+    pub unsafe fn job(self) -> Option<(*const Job, *mut u128)> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let (job, result) = (self.jobs.add(global_index()), self.results.add(global_index()));
+            *result = NO_RESULT;
+            ((*job).case != EXIT).then_some((job, result))
+        }
     }
 }
 

@@ -1,8 +1,9 @@
 //! What each op computes, in plain arithmetic on bits. Nothing here uses the crate under test.
 
-use gpu_cases::Op;
 use half::{bf16, f16};
 use nvptx_atomics_spec::{Class, Type};
+
+use crate::plan::Op;
 
 /// A scalar, or one element of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,8 +93,8 @@ impl Model {
             Op::Swap => operand,
             Op::Add => old.wrapping_add(operand),
             Op::Sub => old.wrapping_sub(operand),
-            Op::Min => (old ^ bias).min(operand ^ bias) ^ bias,
-            Op::Max => (old ^ bias).max(operand ^ bias) ^ bias,
+            Op::Min | Op::Minimum => (old ^ bias).min(operand ^ bias) ^ bias,
+            Op::Max | Op::Maximum => (old ^ bias).max(operand ^ bias) ^ bias,
             Op::And => old & operand,
             Op::Or => old | operand,
             Op::Xor => old ^ operand,
@@ -113,7 +114,7 @@ impl Model {
     }
 
     fn is_float_arithmetic(self) -> bool {
-        self.scalar.is_float() && matches!(self.op, Op::Add | Op::Sub | Op::Min | Op::Max)
+        self.scalar.is_float() && matches!(self.op, Op::Add | Op::Sub | Op::Min | Op::Max | Op::Minimum | Op::Maximum)
     }
 
     fn next_float(self, old: f64, operand: f64) -> f64 {
@@ -122,9 +123,10 @@ impl Model {
         match self.op {
             Op::Add => flush(flush(old) + flush(operand)),
             Op::Sub => flush(flush(old) - flush(operand)),
+            Op::Minimum | Op::Maximum if old.is_nan() || operand.is_nan() => f64::NAN,
             _ if old.is_nan() => operand,
             _ if operand.is_nan() => old,
-            Op::Min => std::cmp::min_by(old, operand, f64::total_cmp),
+            Op::Min | Op::Minimum => std::cmp::min_by(old, operand, f64::total_cmp),
             _ => std::cmp::max_by(old, operand, f64::total_cmp),
         }
     }

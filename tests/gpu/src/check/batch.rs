@@ -1,14 +1,15 @@
 //! The jobs of one launch, and the three ways of making them.
 
 use fastrand::Rng;
-use gpu_cases::{Case, Op, Output, Team};
-use gpu_kernels::harness::{EXIT, Job, Place, REGION, SLOTS};
+use gpu_kernels::layout::{EXIT, Job, Place, REGION, SLOTS};
+use launch::{Grid, WARP_SIZE};
 use nvptx_atomics_spec::{Class, Scope, Type};
 
-use crate::model::{Scalar, from_elements};
-use crate::values::{Draw, edges};
+use super::model::{Scalar, from_elements};
+use super::values::{Draw, edges};
+use crate::plan::{Case, Op, Output, Team};
 
-const NO_JOB: Job = Job { operands: [0; 2], offset: 0, case: EXIT };
+const NO_JOB: Job = Job::new(EXIT, 0, [0; 2]);
 
 /// The cases of a kernel that take part, each with its number.
 pub type Chosen<'a> = [(u32, &'a Case)];
@@ -58,7 +59,7 @@ impl Batch {
         for (slot, (case, ty, position, initial, operands)) in trials.into_iter().enumerate() {
             let offset = (16 * slot + position) as u32;
             write(&mut batch.memory, offset, ty, initial);
-            batch.jobs[slot] = Job { operands, offset, case };
+            batch.jobs[slot] = Job::new(case, offset, operands);
         }
         batch
     }
@@ -66,27 +67,28 @@ impl Batch {
     /// A word for each block, with as many threads on it as a block has, from as many blocks as the scope allows.
     ///
     /// A native integer op in global memory is quick enough for all of the threads to share a single cell.
-    pub fn contended((number, case): (u32, &Case), place: Place, blocks: usize, has_clusters: bool) -> Self {
+    pub fn contended((number, case): (u32, &Case), place: Place, grid: Grid) -> Self {
+        let (blocks, threads) = (grid.blocks as usize, grid.threads as usize);
         let (ty, mut rng) = (case.ty, Rng::with_seed(number.into()));
         let draw = Draw::new(case.op, Scalar::of(ty));
         let is_wide = place == Place::Global && case.scope >= Scope::Gpu;
-        let is_clustered = place == Place::Remote && case.scope >= Scope::Cluster && has_clusters;
-        let crowds = is_wide && case.native && ty.class() != Class::Float && ty.bytes() >= 4;
-        let mut batch = Self::new(place, blocks, SLOTS);
+        let is_clustered = place == Place::Remote && case.scope >= Scope::Cluster;
+        let crowds = is_wide && !case.forms.is_empty() && ty.class() != Class::Float && ty.bytes() >= 4;
+        let mut batch = Self::new(place, blocks, threads);
         let cell =
             |word: usize, thread: usize| (word * REGION + word % 32 * 128 + thread * ty.bytes().min(4) % 4) as u32;
         for (word, position) in (0..blocks).flat_map(|word| (0..4).map(move |position| (word, position))) {
             write(&mut batch.memory, cell(word, position), ty, from_elements(ty, |_| draw.initial(&mut rng)));
         }
         for (thread, job) in batch.jobs.iter_mut().enumerate() {
-            let word = match thread / SLOTS {
+            let word = match thread / threads {
                 _ if crowds => 0,
                 _ if is_wide => thread / 8 % blocks,
                 block if is_clustered => block ^ (thread / 8 % 2),
                 block => block,
             };
             let operands = [(); 2].map(|()| from_elements(ty, |_| draw.operand(&mut rng)));
-            *job = Job { operands, offset: cell(word, thread), case: number };
+            *job = Job::new(number, cell(word, thread), operands);
         }
         batch
     }
@@ -94,11 +96,11 @@ impl Batch {
     /// Warps whose lanes form groups in many patterns. A group has one case, and one mask or cell.
     ///
     /// Lanes in no group exit, and each block's last warp is partial.
-    pub fn lanes(cases: &Chosen<'_>, place: Place, blocks: usize, warp_size: usize) -> Self {
-        let (mut batch, mut rng) = (Self::new(place, blocks, 7 * warp_size + 13), Rng::with_seed(1));
-        let starts = (0..batch.block_jobs).step_by(warp_size);
+    pub fn lanes(cases: &Chosen<'_>, place: Place, blocks: usize) -> Self {
+        let (mut batch, mut rng) = (Self::new(place, blocks, 7 * WARP_SIZE + 13), Rng::with_seed(1));
+        let starts = (0..batch.block_jobs).step_by(WARP_SIZE);
         for (turn, (block, start)) in (0..blocks).flat_map(|b| starts.clone().map(move |s| (b, s))).enumerate() {
-            let labels = labels(turn, warp_size.min(batch.block_jobs - start), &mut rng);
+            let labels = labels(turn, WARP_SIZE.min(batch.block_jobs - start), &mut rng);
             let live =
                 (0..labels.len()).filter(|&lane| labels[lane].is_some()).fold(0u32, |mask, lane| mask | 1 << lane);
             let dead = if rng.bool() { !live } else { 0 };
@@ -118,10 +120,10 @@ impl Batch {
         let (ty, lanes) = (case.ty, &group.lanes);
         let draw = Draw::new(case.op, Scalar::of(ty));
         let slot = |lane: usize| (group.block * REGION + 16 * (group.start + lane)) as u32;
-        let edges_only = matches!(case.op, Op::Min | Op::Max) && rng.bool();
+        let edges_only = matches!(case.op, Op::Min | Op::Max | Op::Minimum | Op::Maximum) && rng.bool();
         for (index, &lane) in lanes.iter().enumerate() {
             let value = from_elements(ty, |_| if edges_only { draw.edge(rng) } else { draw.operand(rng) });
-            let mut job = Job { operands: [value, group.mask.into()], offset: slot(lane), case: number };
+            let mut job = Job::new(number, slot(lane), [value, group.mask.into()]);
             if case.team == Team::Barrier {
                 let distance = slot(lanes[(index + 1) % lanes.len()]).wrapping_sub(job.offset);
                 job.operands[1] |= u128::from(distance) << 32;

@@ -1,0 +1,32 @@
+//! Scripts for the methods that make, convert and take apart cells and pointers.
+
+use kernel_support::global_index;
+use nvptx_atomics::{Atomic, Cta, Global, Packed, Ptr, Relaxed};
+
+/// Passes the thread's index through owned cells, each of which adds 1 to it: 3 in all.
+#[inline(always)]
+pub fn owned_cells() -> u32 {
+    let mut first = Atomic::new(global_index() as u32);
+    *first.get_mut() += 1;
+    let second = Atomic::new_sys(first.into_inner());
+    second.store(second.load(Relaxed) + 1, Relaxed);
+    let [value, one] = Packed::new([second.into_inner() as f32, 1.0]).to_array();
+    (value + one) as u32
+}
+
+/// Reaches the thread's own word in three ways, which add 1, 2 and 4 to it.
+///
+/// # Safety
+/// `memory` is in global memory, and has a zero for each thread.
+#[inline(always)]
+pub unsafe fn borrowed_cells(memory: *mut u32) -> u32 {
+    let own = global_index();
+    // SAFETY: the word is this thread's alone, so any scope holds its users.
+    unsafe {
+        let cell = &Atomic::<u32>::from_raw_parts(memory, own + 1)[own];
+        cell.fetch_add(1, Relaxed);
+        cell.with_scope::<Cta>().fetch_add(2, Relaxed);
+        *Ptr::<u8, Global>::new(memory.cast()).cast::<u32>().add(own).as_ptr() += 4;
+        *cell.as_ptr()
+    }
+}

@@ -1,0 +1,69 @@
+//! Runs a litmus test in each spread, and counts its weak outcomes.
+
+use anyhow::Result;
+use gpu_kernels::layout::{BLOCK_TRIALS, LINE, Spread};
+use launch::{Device, Grid};
+use nvptx_atomics_spec::Scope;
+
+use super::{Loaded, Run};
+use crate::plan::{Litmus, Read, Shape};
+
+/// Strides, and a backlog. A location that shares its line with other trials' is slow to reach.
+const SPACINGS: [([u32; 2], u32); 5] =
+    [([1, 1], 0), ([LINE, LINE], 0), ([LINE, 1], 0), ([LINE, 1], 16), ([1, LINE], 16)];
+
+/// # Safety
+/// `kernel` is `test`'s.
+pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, test: &Litmus) -> Result<Vec<Run>> {
+    let (device, Litmus { shape, scope, .. }) = (&loaded.device, test);
+    // Every block is resident at once, so the two threads of a trial can meet.
+    let (blocks, rounds) = match device {
+        Device::Gpu(gpu) => (2 * gpu.multiprocessors(), 3),
+        _ => (2, 1),
+    };
+    let grid = Grid::new(blocks, 2 * BLOCK_TRIALS as u32).in_clusters(if *scope == Scope::Cluster { 2 } else { 1 });
+    let (pairs, mut trials, mut weak) = (grid.size() / 2, 0, 0);
+    for spread in spreads(test, grid, loaded.is_gpu()) {
+        let [x_words, y_words] = spread.strides.map(|stride| stride as usize);
+        let parameters = device.upload(&[spread])?;
+        let zeros = vec![0u32; pairs * (x_words + y_words + 3)];
+        let memory = device.upload(&zeros)?;
+        let at = |words: usize| memory.ptr().wrapping_add(pairs * words);
+        let arguments = (at(3), at(3 + x_words), at(2), at(0), parameters.const_ptr());
+        for _ in 0..rounds {
+            memory.write(&zeros)?;
+            // SAFETY: the caller's contract; each array has room for the spread.
+            unsafe { loaded.program.run(kernel, grid, arguments) }?;
+            for outcome in memory.read()?[..2 * pairs].chunks(2) {
+                // A reader that gave up before the flag was set shows nothing.
+                trials += usize::from(*shape == Shape::StoreBuffering || outcome[0] == 1);
+                weak += usize::from(outcome == [u32::from(*shape == Shape::MessagePassing), 0]);
+            }
+        }
+    }
+    let mistake = match test.is_control() {
+        false if weak > 0 => Some(format!("had the forbidden outcome in {weak} of {trials} trials")),
+        _ if trials == 0 => Some("had no reader that saw its flag".to_owned()),
+        _ => None,
+    };
+    let check = if test.is_control() { "controls" } else { "ordered" }.to_owned();
+    Ok(vec![Run { check, case: test.name(), calls: trials, mistake, weak, raced: false }])
+}
+
+fn spreads(test: &Litmus, grid: Grid, is_gpu: bool) -> Vec<Spread> {
+    let block_bit = grid.threads.ilog2();
+    // In a block, global and shared memory take different paths, so the tests mix them.
+    let (role_bit, places) = match test.scope {
+        Scope::Cta => (block_bit - 1, &[[0, 0], [1, 0], [0, 1], [1, 1]][..]),
+        _ => (block_bit, &[[0, 0]][..]),
+    };
+    // The simulator has no caches to coax.
+    let (spacings, provokes) = (&SPACINGS[..if is_gpu { SPACINGS.len() } else { 1 }], is_gpu.into());
+    let spaced = |&shared| {
+        spacings.iter().map(move |&(strides, backlog)| Spread { role_bit, strides, shared, provokes, backlog })
+    };
+    let mut spreads = Vec::from_iter(places.iter().flat_map(spaced));
+    // A lane may wait for its neighbour too.
+    spreads.extend((test.way.reads_by == Read::Wait).then_some(Spread { role_bit: 0, ..spreads[0] }));
+    spreads
+}

@@ -1,0 +1,146 @@
+//! The litmus tests: each shape, by each way of ordering, with controls that leave the ordering out.
+
+use calls::independent_lanes;
+use nvptx_atomics_spec::Order::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
+use nvptx_atomics_spec::{Level, Scope, Space, Table};
+
+use super::case::type_named;
+use super::methods::{era, method};
+use super::sample::Traits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shape {
+    MessagePassing,
+    StoreBuffering,
+}
+
+pub struct Litmus {
+    pub shape: Shape,
+    pub scope: Scope,
+    pub way: &'static Way,
+    /// Of the write and of the read.
+    pub orders: [Order; 2],
+    /// Rust that sets the location `at`.
+    pub(super) write: String,
+    /// Rust that says whether the location `at` is set.
+    pub(super) read: String,
+    traits: Vec<String>,
+}
+
+impl Litmus {
+    pub fn name(&self) -> String {
+        format!("{:?} by {} at {}, {:?}", self.shape, self.way.name, self.scope, self.orders)
+    }
+
+    /// Whether the weak outcome is allowed.
+    pub fn is_control(&self) -> bool {
+        self.orders.contains(&Relaxed)
+    }
+}
+
+impl Traits for Litmus {
+    fn traits(&self) -> &[String] {
+        &self.traits
+    }
+}
+
+/// A write and a read. `FENCE` is a fence of that ordering, or nothing.
+pub struct Way {
+    pub name: &'static str,
+    pub reads_by: Read,
+    /// The method of `Atomic` that has its gate.
+    like: &'static str,
+    write: &'static str,
+    read: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Read {
+    Load,
+    /// A read-modify-write.
+    Update,
+    /// It returns only once the location is set.
+    Wait,
+}
+
+const fn way(name: &'static str, reads_by: Read, like: &'static str, [write, read]: [&'static str; 2]) -> Way {
+    Way { name, reads_by, like, write, read }
+}
+
+#[rustfmt::skip]
+const WAYS: &[Way] = &[
+    way("st, ld", Read::Load, "load", ["st(at, 1, ORDER, SCOPE)", "ld(at, ORDER, SCOPE) != 0"]),
+    way("red, atom", Read::Update, "swap", ["red::add(at, 1, ORDER, SCOPE)", "atom::or(at, 0, ORDER, SCOPE) != 0"]),
+    way("exch, cas", Read::Update, "swap", ["atom::exch(at, 1, ORDER, SCOPE);", "atom::cas(at, 2, 3, ORDER, SCOPE) != 0"]),
+    way("fence", Read::Load, "load", [
+        "FENCE st(at, 1, Relaxed, SCOPE)",
+        "BEFORE let seen = ld(at, Relaxed, SCOPE); FENCE seen != 0",
+    ]),
+    // This compare-exchange fails at its first load.
+    way("emulated u8", Read::Load, "swap", [
+        "Atomic::<u8, SCOPE>::from_ptr(at.cast()).swap(1, ORDER);",
+        "Atomic::<u8, SCOPE>::from_ptr(at.cast()).compare_exchange(2, 3, Relaxed, ORDER) == Err(1)",
+    ]),
+    way("emulated f32", Read::Update, "swap", [
+        "Atomic::<f32, SCOPE>::from_ptr(at.cast()).store_max(1.0, ORDER)",
+        "Atomic::<f32, SCOPE>::from_ptr(at.cast()).fetch_max(0.0, ORDER) == 1.0",
+    ]),
+    way("wait", Read::Wait, "load", ["st(at, 1, ORDER, SCOPE)", "Atomic::<u32, SCOPE>::from_ptr(at).wait(0, ORDER) == 1"]),
+];
+
+const ORDERS: [(Shape, [Order; 2]); 8] = [
+    (Shape::MessagePassing, [Release, Acquire]),
+    (Shape::MessagePassing, [AcqRel, AcqRel]),
+    (Shape::MessagePassing, [SeqCst, SeqCst]),
+    (Shape::MessagePassing, [Relaxed, Acquire]),
+    (Shape::MessagePassing, [Release, Relaxed]),
+    (Shape::MessagePassing, [Relaxed, Relaxed]),
+    (Shape::StoreBuffering, [SeqCst, SeqCst]),
+    (Shape::StoreBuffering, [Relaxed, Relaxed]),
+];
+
+impl Way {
+    fn exists(&self, scope: Scope, level: &Level) -> bool {
+        let gate = method(self.like).gate(type_named("u32"), Space::Generic, scope);
+        gate.is_some_and(|gate| level.meets(&gate)) && (self.reads_by != Read::Wait || level.meets(independent_lanes()))
+    }
+
+    fn takes(&self, shape: Shape, orders: [Order; 2]) -> bool {
+        let has_acq_rel = matches!(self.name, "exch, cas" | "fence");
+        (orders[0] != AcqRel || has_acq_rel) && (shape, self.reads_by) != (Shape::StoreBuffering, Read::Wait)
+    }
+}
+
+pub(super) fn tests(level: &Level) -> Vec<Litmus> {
+    let mut tests = Vec::new();
+    for (&scope, way) in Scope::ALL.iter().flat_map(|scope| WAYS.iter().map(move |way| (scope, way))) {
+        for (shape, orders) in ORDERS.into_iter().filter(|&(shape, orders)| way.takes(shape, orders)) {
+            let [write, read] = [(way.write, orders[0]), (way.read, orders[1])].map(|(rust, order)| {
+                let fence = if order == Relaxed { "" } else { "fence(ORDER, SCOPE);" };
+                // Store buffering needs its one fence between the write and the read.
+                let (before, beside) = if shape == Shape::StoreBuffering { (fence, "") } else { ("", fence) };
+                let rust = rust.replace("BEFORE", before).replace("FENCE", beside);
+                rust.replace("ORDER", order.name()).replace("SCOPE", scope.name())
+            });
+            if way.exists(scope, level) {
+                let (way_name, lowering) = (way.name, lowering(level, scope));
+                let traits = vec![
+                    format!("{shape:?} {orders:?} {way_name} {}", era(level)),
+                    format!("{shape:?} {orders:?} {lowering}"),
+                ];
+                tests.push(Litmus { shape, scope, way, orders, write, read, traits });
+            }
+        }
+    }
+    tests
+}
+
+/// How `level` spells an acquiring update and an acquire fence.
+fn lowering(level: &Level, scope: Scope) -> String {
+    let sequence =
+        |path, ty, space| Table::builtin().function(path)?.form(ty, space, Some(scope), Some(Acquire))?.sequence(level);
+    format!(
+        "{:?}",
+        [sequence("atom::or", Some(type_named("u32")), Some(Space::Generic)), sequence("fence", None, None)]
+    )
+}

@@ -1,0 +1,34 @@
+//! Picks the sample: few tests that between them have every instruction, op, type and lowering.
+
+use std::collections::HashSet;
+
+use super::scrambled;
+
+pub trait Traits {
+    /// What may make it go wrong when others do not, such as its op and type, or its spelling on this target.
+    fn traits(&self) -> &[String];
+
+    /// Whether to prefer it, of those that have a trait.
+    fn is_thorough(&self) -> bool {
+        false
+    }
+}
+
+/// The traits that the sample has so far.
+#[derive(Default)]
+pub struct Sampler(HashSet<String>);
+
+impl Sampler {
+    /// The items that bring a new trait, marked `true`, and the others. Both keep their order.
+    pub fn split<T: Traits>(&mut self, items: Vec<T>) -> [(bool, Vec<T>); 2] {
+        let mut visits = Vec::from_iter(0..items.len());
+        visits.sort_by_cached_key(|&index| (!items[index].is_thorough(), scrambled(index)));
+        let mut is_new = vec![false; items.len()];
+        for index in visits {
+            items[index].traits().iter().for_each(|it| is_new[index] |= self.0.insert(it.clone()));
+        }
+        let mut is_new = is_new.into_iter();
+        let (sample, rest) = items.into_iter().partition(|_| is_new.next() == Some(true));
+        [(true, sample), (false, rest)]
+    }
+}

@@ -1,0 +1,100 @@
+//! Tests of what is no single call on a cell, such as a barrier or a lock.
+
+use launch::Grid;
+use nvptx_atomics_spec::{Form, Level, Table};
+
+use super::forms::{form_name, form_traits};
+use super::methods::era;
+use super::sample::Traits;
+
+/// Every thread of `grid` evaluates `rust` to a `u32`.
+struct Row {
+    /// A function or an instruction of the table, which gets a test for each of its forms. Or else any name.
+    covers: &'static str,
+    /// The features that it needs, besides a form's own.
+    needs: &'static [&'static str],
+    grid: Grid,
+    /// It can use `nvptx_atomics::*`, the files of `gpu-kernels`, and `memory: *mut u32`, which has 4,096 zeros in
+    /// global memory. `FUNCTION`, `TYPE`, `SPACE`, `SCOPE` and `ORDER` stand for the form's.
+    rust: &'static str,
+    /// The value, from the thread's index in the grid.
+    expected: fn(u32) -> u32,
+}
+
+const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 64), rust: "", expected: |_| 0 };
+
+const ROWS: &[Row] = &[
+    Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 3, ..PLAIN },
+    Row { covers: "borrowed cells", rust: "plumbing::borrowed_cells(memory)", expected: |_| 7, ..PLAIN },
+    Row { covers: "ExactSum", rust: "sums::exact(memory)", expected: |_| (0..64).sum(), ..PLAIN },
+    Row {
+        covers: "mapa",
+        needs: &["sm_90", "ptx_80"],
+        grid: Grid::new(4, 64).in_clusters(2),
+        rust: "remote::trade_indices()",
+        expected: |thread| thread ^ 64,
+    },
+];
+
+pub struct Script {
+    pub name: String,
+    pub grid: Grid,
+    pub expected: fn(u32) -> u32,
+    pub(super) form: Option<String>,
+    pub(super) rust: String,
+    traits: Vec<String>,
+}
+
+impl Traits for Script {
+    fn traits(&self) -> &[String] {
+        &self.traits
+    }
+}
+
+impl Row {
+    fn has(&self, form: &Form<'_>) -> bool {
+        self.covers == form.function.instruction.path || self.covers == form.function.path()
+    }
+}
+
+pub(super) fn cover(form: &Form<'_>) -> bool {
+    ROWS.iter().any(|row| row.has(form))
+}
+
+pub(super) fn tests(level: &Level) -> Vec<Script> {
+    let (table, mut scripts) = (Table::builtin(), Vec::new());
+    for row in ROWS {
+        if !table
+            .level(row.needs)
+            .expect("a script needs features that exist")
+            .features()
+            .iter()
+            .all(|it| level.has(it))
+        {
+            continue;
+        }
+        let script =
+            |name, form, rust, traits| Script { name, grid: row.grid, expected: row.expected, form, rust, traits };
+        let functions = table.functions().filter(|function| function.forms().take(1).any(|form| row.has(&form)));
+        let forms = Vec::from_iter(functions.flat_map(|function| function.forms()));
+        if forms.is_empty() {
+            let traits = vec![format!("{} {}", row.covers, era(level))];
+            scripts.push(script(row.covers.to_owned(), None, row.rust.to_owned(), traits));
+        }
+        for form in forms.iter().filter(|form| level.meets(&form.gate())) {
+            let choices = [
+                ("FUNCTION", Some(form.function.path())),
+                ("TYPE", form.row.ty.map(|ty| ty.rust())),
+                ("SPACE", form.space.map(|space| space.to_string())),
+                ("SCOPE", form.scope.map(|scope| scope.to_string())),
+                ("ORDER", form.order.map(|order| order.to_string())),
+            ];
+            let fill =
+                |rust: String, (mark, choice): (_, Option<String>)| rust.replace(mark, &choice.unwrap_or_default());
+            let (name, rust) = (form_name(form), choices.into_iter().fold(row.rust.to_owned(), fill));
+            let traits = form_traits(form, level).map(|it| format!("{it} in {}", row.rust)).into();
+            scripts.push(script(name.clone(), Some(name), rust, traits));
+        }
+    }
+    scripts
+}
