@@ -5,9 +5,9 @@ use crate::{
     targets::{level, one_step_below, target, target_at},
 };
 use calls::{METHODS, PRELUDE};
+use cargo_metadata::{Message, diagnostic::Diagnostic};
 use nvptx_atomics_spec::{Gate, Level, Order, Scope, Space, Table, Type};
 use rayon::prelude::*;
-use serde_json::Value;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -84,8 +84,9 @@ fn dependencies() -> Vec<String> {
     let arguments =
         ["check", "--package=nvptx-atomics", "--features=half", "--message-format=json", "--target-dir", &folder];
     let messages = capture(&tools().rust("cargo", arguments)).unwrap();
-    let externs = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).filter_map(|message| {
-        let (name, file) = (message["target"]["name"].as_str()?, message["filenames"][0].as_str()?);
+    let externs = Message::parse_stream(messages.as_bytes()).filter_map(|message| {
+        let Message::CompilerArtifact(artifact) = message.unwrap() else { return None };
+        let (name, file) = (artifact.target.name.as_str(), &artifact.filenames[0]);
         ["half", "portable_atomic", "nvptx_atomics_macros"].contains(&name).then(|| format!("--extern={name}={file}"))
     });
     externs.chain([format!("-Ldependency={folder}/debug/deps")]).collect()
@@ -119,12 +120,11 @@ fn check<'a>(
 
     let mut errors = BTreeMap::<usize, Vec<String>>::new();
     for line in String::from_utf8(output.stderr).unwrap().lines() {
-        let diagnostic: Value = serde_json::from_str(line).unwrap();
-        let primary = diagnostic["spans"].as_array().unwrap().iter().find(|span| span["is_primary"] == true);
-        if let Some(span) = primary {
-            assert_eq!(span["file_name"], "probes.rs", "an error is not at the user's line: {line}");
-            let index = span["line_start"].as_u64().unwrap() as usize - PRELUDE.lines().count() - 1;
-            errors.entry(index).or_default().push(diagnostic["message"].as_str().unwrap().to_owned());
+        let diagnostic: Diagnostic = serde_json::from_str(line).unwrap();
+        if let Some(span) = diagnostic.spans.iter().find(|span| span.is_primary) {
+            assert_eq!(span.file_name, "probes.rs", "an error is not at the user's line: {line}");
+            let index = span.line_start - PRELUDE.lines().count() - 1;
+            errors.entry(index).or_default().push(diagnostic.message);
         }
     }
     assert_eq!(output.status.success(), errors.is_empty());
