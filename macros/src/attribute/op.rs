@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{
     Attribute, Error, FnArg, Path, Signature, Token, Visibility,
-    parse::{Parse, ParseStream},
+    parse::{Parse, ParseStream, Parser},
     spanned::Spanned,
 };
 
@@ -32,18 +32,26 @@ impl Declaration {
         quote!(#(#attributes)* #visibility #signature)
     }
 
-    /// The declaration with and without its first parameter that has a `cfg`, each under its condition.
-    fn alternatives(&self) -> Option<[(TokenStream, Self); 2]> {
-        let mut with = self.clone();
-        let (index, condition) = with.signature.inputs.iter_mut().enumerate().find_map(|(index, input)| {
-            let FnArg::Typed(parameter) = input else { return None };
-            let at = parameter.attrs.iter().position(|attribute| attribute.path().is_ident("cfg"))?;
-            Some((index, parameter.attrs.remove(at).meta.require_list().ok()?.tokens.clone()))
-        })?;
-        let mut without = self.clone();
-        let others = self.signature.inputs.iter().enumerate().filter(|(at, _)| *at != index);
-        without.signature.inputs = others.map(|(_, input)| input.clone()).collect();
-        Some([(quote!(not(#condition)), without), (condition, with)])
+    /// The first condition on a parameter, and the declaration as it is when that holds and when it does not.
+    fn alternatives(&self) -> Option<(TokenStream, [Self; 2])> {
+        let (mut holds, mut fails) = (self.clone(), self.clone());
+        for (index, input) in holds.signature.inputs.iter_mut().enumerate() {
+            let FnArg::Typed(parameter) = input else { continue };
+            let is_condition = |it: &Attribute| it.path().is_ident("cfg") || it.path().is_ident("cfg_attr");
+            let Some(at) = parameter.attrs.iter().position(is_condition) else { continue };
+            let attribute = parameter.attrs.remove(at);
+            let mut parts = tokens::split_list(attribute.meta.require_list().ok()?.tokens.clone()).into_iter();
+            let condition = parts.next()?;
+
+            let remains = attribute.path().is_ident("cfg_attr").then(|| FnArg::Typed(parameter.clone()));
+            let inputs = self.signature.inputs.iter().cloned().enumerate();
+            fails.signature.inputs = inputs
+                .filter_map(|(other, input)| if other == index { remains.clone() } else { Some(input) })
+                .collect();
+            parameter.attrs.extend(Attribute::parse_outer.parse2(quote!(#(#[#parts])*)).ok()?);
+            return Some((condition, [holds, fails]));
+        }
+        None
     }
 
     /// Removes any further `#[op]`, and reports what no intrinsic could make right.
@@ -78,13 +86,13 @@ pub fn expand(table: &Table, path: &Path, attribute: &Layered, item: TokenStream
         return quote!(#error #item);
     };
     // rustc resolves a function's own `cfg` before its other attributes, but not a parameter's.
-    if let Some(alternatives) = declaration.alternatives() {
+    if let Some((condition, alternatives)) = declaration.alternatives() {
         let again = attribute.defer(path);
-        let each = alternatives.into_iter().map(|(condition, declaration)| {
+        let [holds, fails] = alternatives.map(|declaration| {
             let (header, end) = (declaration.header(), declaration.end);
-            quote!(#[cfg(#condition)] #[#again] #header #end)
+            quote!(#[#again] #header #end)
         });
-        return each.collect();
+        return quote!(#[cfg(#condition)] #holds #[cfg(not(#condition))] #fails);
     }
     let checked = declaration.check().and_then(|()| Call::new(table, attribute, &declaration.signature));
     let header = declaration.header();

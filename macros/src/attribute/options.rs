@@ -41,8 +41,9 @@ impl Default for Choices {
 impl Choices {
     pub const KEYS: [&str; 3] = ["space", "scope", "order"];
 
-    pub fn is_any_given(&self) -> bool {
-        self.space.token.is_some() || self.scope.token.is_some() || self.order.token.is_some()
+    /// The token of a choice that is not left to its default.
+    pub fn any_given(&self) -> Option<&Ident> {
+        [&self.order.token, &self.scope.token, &self.space.token].into_iter().flatten().next()
     }
 
     /// Reads the `= value` of one of [`Self::KEYS`].

@@ -54,6 +54,13 @@ pub fn split_meta(meta: TokenStream) -> Option<(Path, TokenStream)> {
     parts.parse2(flatten(meta)).ok()
 }
 
+/// The parts of a list, between its commas.
+pub fn split_list(list: TokenStream) -> Vec<TokenStream> {
+    let list = Vec::from_iter(list);
+    let parts = list.split(|token| is_punct(token, ",")).filter(|part| !part.is_empty());
+    parts.map(|part| part.iter().cloned().collect()).collect()
+}
+
 /// The number of tokens in the item that `tokens` start with: up to its body or its `;`.
 pub fn item_length(tokens: &[TokenTree]) -> usize {
     let ends = |at: usize| match flatten(tokens[at].clone().into()).into_iter().last() {

@@ -8,7 +8,7 @@ use super::{
 };
 use nvptx_atomics_spec::{Level, Table};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Error, Path};
 
 pub struct Walk<'a> {
@@ -22,6 +22,7 @@ pub struct Walk<'a> {
     edits: usize,
     /// How many groups the walk is inside.
     depth: usize,
+    has_met_op: bool,
     /// Whether the walk met a `#[when]`.
     pub needs_features: bool,
 }
@@ -36,7 +37,17 @@ enum Turn {
 
 impl<'a> Walk<'a> {
     pub fn new(table: &'a Table, options: &'a Options, level: Option<Level>, errors: Vec<Error>) -> Self {
-        Self { table, options, level, stubbed: !errors.is_empty(), errors, edits: 0, depth: 0, needs_features: false }
+        Self {
+            table,
+            options,
+            level,
+            stubbed: !errors.is_empty(),
+            errors,
+            edits: 0,
+            depth: 0,
+            has_met_op: false,
+            needs_features: false,
+        }
     }
 
     pub fn finish(&mut self, item: TokenStream) -> TokenStream {
@@ -47,8 +58,16 @@ impl<'a> Walk<'a> {
             rewritten = self.rewrite(item);
         }
         let errors = errors.into_iter().map(Error::into_compile_error);
-        let quiet = self.stubbed.then(|| quote!(#[allow(unused)]));
-        quote!(#(#errors)* #quiet #rewritten)
+        let lints = if self.stubbed { Some(quote!(#[allow(unused)])) } else { self.warn_of_idle_default() };
+        quote!(#(#errors)* #lints #rewritten)
+    }
+
+    /// On stable Rust, a macro can warn of any item only by expecting a lint that never comes.
+    fn warn_of_idle_default(&self) -> Option<TokenStream> {
+        let span = self.options.defaults.any_given().filter(|_| !self.has_met_op)?.span();
+        let reason = "this default has no effect: it reaches only an `#[op]` that is written inside this item, and not \
+            one in a macro that is defined elsewhere";
+        Some(quote_spanned!(span=> #[expect(no_mangle_const_items, reason = #reason)]))
     }
 
     fn rewrite(&mut self, tokens: TokenStream) -> TokenStream {
@@ -76,6 +95,7 @@ impl<'a> Walk<'a> {
         let edits = self.edits;
         let body = Layered::extend_body(before, group.stream(), &self.options.arguments);
         self.edits += usize::from(body.is_some());
+        self.has_met_op |= body.is_some();
         self.depth += 1;
         let contents = body.unwrap_or_else(|| self.rewrite(group.stream()));
         self.depth -= 1;
@@ -133,6 +153,7 @@ impl<'a> Walk<'a> {
             self.errors.extend(error);
             return (turn, Some(if holds { quote!() } else { quote!(cfg(false)) }));
         }
+        self.has_met_op |= turn == Turn::Op;
         attribute.layers.push(self.options.arguments.clone());
         let options = attribute.options(self.table).ok().filter(|_| !self.stubbed);
         (turn, Some(options.map_or(quote!(), |options| attribute.defer(&options.path()))))
@@ -140,8 +161,7 @@ impl<'a> Walk<'a> {
 
     fn cfg_attr(&mut self, path: &Path, arguments: TokenStream) -> (Turn, Option<TokenStream>) {
         let Some(TokenTree::Group(list)) = arguments.into_iter().next() else { return (Turn::Other, None) };
-        let list = Vec::from_iter(list.stream());
-        let mut parts = list.split(|token| is_punct(token, ",")).map(|part| TokenStream::from_iter(part.to_vec()));
+        let mut parts = tokens::split_list(list.stream()).into_iter();
         let condition = parts.next();
         let (mut turns, mut has_changed) = (Vec::new(), false);
         let metas = Vec::from_iter(parts.map(|original| {
@@ -176,7 +196,7 @@ impl<'a> Walk<'a> {
     fn refuse_file_module(&mut self, before: &[TokenTree], token: &TokenTree) -> Option<TokenTree> {
         let [.., keyword, name] = before else { return None };
         let is_all_that_it_covers = self.depth == 0 && self.options.requires.is_empty();
-        let loses_option = self.options.defaults.is_any_given() || is_all_that_it_covers;
+        let loses_option = self.options.defaults.any_given().is_some() || is_all_that_it_covers;
         (loses_option && is_word(keyword, "mod") && is_punct(token, ";")).then(|| {
             self.edits += 1;
             let message = "`#[nvptx_atomics]` cannot see into another file; put it on the items in that file";

@@ -222,7 +222,7 @@ mod conditional {
 
     #[cfg_attr(false, op(add))]
     #[cfg_attr(true, op(sub))]
-    pub unsafe fn step(cell: *mut u32, #[cfg(false)] by: u64, #[cfg(true)] by: u32) -> u32;
+    pub unsafe fn step(cell: *mut u32, #[cfg_attr(true, cfg(false))] by: u64, #[cfg(true)] by: u32) -> u32;
 
     #[cfg_attr(false, op(add))]
     pub unsafe fn by_hand(_: *mut u32, by: u32) -> u32 {
