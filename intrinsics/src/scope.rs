@@ -30,12 +30,15 @@ scopes! {
     /// The threads of one cluster of blocks.
     Cluster;
     /// The threads of one device. CUDA's built-in atomics have this scope.
+    ///
+    /// Kernels that were launched in different memory synchronisation domains need [`Sys`].
     #[doc(alias = "thread_scope_device")]
     Gpu;
     /// The threads of every device and of the host.
     ///
-    /// A read-modify-write is atomic across GPUs, or with the host, only over a link that has native atomics: ask
-    /// CUDA for `cudaDevP2PAttrNativeAtomicSupported` or `cudaDevAttrHostNativeAtomicSupported`.
+    /// A read-modify-write is atomic beyond its own GPU only where CUDA says so: `cudaDevP2PAttrNativeAtomicSupported`
+    /// across GPUs, and with the host `cudaDevAttrHostNativeAtomicSupported` for mapped memory,
+    /// `cudaDevAttrConcurrentManagedAccess` for managed memory or `cudaDevAttrPageableMemoryAccess` for pageable.
     #[doc(alias = "thread_scope_system")]
     Sys;
 }
