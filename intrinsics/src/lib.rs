@@ -102,3 +102,7 @@ pub mod __private {
     pub use crate::value::derived::{Derived, Field, Width, is_zero, width};
     pub use nvptx_atomics_macros::{deferred, op_body, resume};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -75,3 +75,7 @@ impl Table {
         Self::try_builtin().expect("table.def is valid")
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

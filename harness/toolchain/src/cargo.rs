@@ -30,19 +30,23 @@ impl Toolchain {
 
     /// As [`Toolchain::build_crate`], with these of the package's own features and no others.
     pub fn build_features(&self, package: &str, features: &[&str], target: &Target) -> Result<String> {
-        Ok(self.build(Kernels::new(workspace_root()), package, features, target)?.ptx)
+        Ok(Self::build(self.kernels(workspace_root())?, package, features, target)?.ptx)
     }
 
     /// As [`Toolchain::build_features`], with a second module that has source lines, for the simulator.
     pub fn build_with_lines(&self, package: &str, features: &[&str], target: &Target) -> Result<Built> {
-        self.build(Kernels::new(workspace_root()).source_lines(), package, features, target)
+        Self::build(self.kernels(workspace_root())?.source_lines(), package, features, target)
     }
 
-    fn build(&self, kernels: Kernels, package: &str, features: &[&str], target: &Target) -> Result<Built> {
+    /// The builder for the crate in `folder`, with this Rust and the dependencies that it has built already.
+    pub fn kernels(&self, folder: &Path) -> Result<Kernels> {
+        let kernels = Kernels::new(folder).rust(&self.rust_bin).cache(target_folder());
+        Ok(if self.is_pinned { kernels.sysroot(self.shared_core()?) } else { kernels })
+    }
+
+    fn build(kernels: Kernels, package: &str, features: &[&str], target: &Target) -> Result<Built> {
         let gates = target.features().into_iter().map(|name| format!("nvptx-atomics/{name}"));
         let kernels = kernels.package(package).no_default_features().features(gates).features(features.iter().copied());
-        let kernels = kernels.rust(&self.rust_bin).cache(target_folder());
-        let kernels = if self.is_pinned { kernels.sysroot(self.shared_core()?) } else { kernels };
         kernels.compile(tempfile::tempdir()?).with_context(|| format!("cannot build `{package}` for {target}"))
     }
 

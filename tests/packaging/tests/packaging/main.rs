@@ -1,7 +1,7 @@
 //! What users and the registry see of the published crates.
 
-mod readme;
-mod sources;
+mod builder;
+mod by_hand;
 mod target_check;
 mod user;
 
