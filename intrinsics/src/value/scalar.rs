@@ -151,7 +151,8 @@ scalar! { bool as u8: u32, i32, false,
 impl<U> Raw for *mut U {
     #[inline(always)]
     fn to_operand(value: Self) -> u128 {
-        value.expose_provenance() as u128
+        // Rust-CUDA casts a shared static's pointer to its offset, unless an offset, even of 0, has made it generic.
+        value.cast::<u8>().wrapping_add(0).expose_provenance() as u128
     }
 
     #[inline(always)]
