@@ -32,6 +32,8 @@ mod private {
         const ACCESS: Access;
         /// Whether the caller uses the old value.
         const READS: bool = !matches!(Self::ACCESS, Access::Store);
+        /// Whether a warp combines it by counting lanes, and not from their operands.
+        const COUNTS_LANES: bool = false;
         /// The functions that do it in one instruction.
         type Native: Lower;
         /// Those that do it with no result.
@@ -60,12 +62,13 @@ mod private {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` has no atomic `{Op}`",
         label = "not an operation of this type",
-        note = "add, sub, min and max take integers, floats and `Packed`; and, or, xor and nand take integers and `bool`; inc and dec take unsigned integers",
-        note = "an array must be a `Packed`, which cannot be swapped or compared as a whole",
+        note = "add, sub, mul, min and max take integers, floats and `Packed`; minimum and maximum take floats and `Packed`",
+        note = "and, or, xor and nand take integers and `bool`, and all but nand take pointers; increment takes integers; inc and dec take unsigned integers",
+        note = "an array must be a `Packed`, and a type that derives `Value` has no arithmetic",
         note = "in generic code, bound the cell: `where Atomic<T, S, A>: Supports<{Op}>`"
     )]
     pub(crate) trait Takes<Op> {
-        /// The type's `AsWord`. Asking for it here keeps the gate silent about a type that lacks the operation.
+        /// The integer that a CAS loop would work on. Asking for it here keeps the gate silent about a type that lacks the operation.
         type Word;
     }
 }
@@ -102,7 +105,7 @@ operations! {
     Load: Access::Load, ld, Absent, Absent, ld, Nothing;
     /// `store`.
     Store: Access::Store, st, Absent, Absent, st, Nothing;
-    /// `wait` and `wait_until`.
+    /// `wait`, `wait_until` and their `_with_backoff` forms.
     Wait: Access::Load, ld, Absent, Absent, ld, independent_lanes;
     /// `compare_exchange`, `compare_exchange_weak`, `update`, `try_update` and `fetch_update`.
     CompareExchange: Access::CompareExchange, atom::cas, Absent, Absent, atom::cas, Nothing;
@@ -111,10 +114,12 @@ operations! {
 updates! {
     /// `swap`.
     Swap: atom::exch, Absent, Absent;
-    /// `fetch_add` and `store_add`.
+    /// `fetch_add`, `store_add` and `store_add_at`.
     Add: atom::add, red::add, redux::add;
     /// `fetch_sub` and `store_sub`.
     Sub: atom::sub, red::sub, Absent;
+    /// `fetch_mul` and `store_mul`.
+    Mul: Absent, Absent, Absent;
     /// `fetch_and` and `store_and`.
     And: atom::and, red::and, redux::and;
     /// `fetch_or` and `store_or`.
@@ -127,28 +132,49 @@ updates! {
     Min: Any<atom::min, atom::umin, atom::fmin>, Any<red::min, red::umin, red::fmin>, Any<redux::min, redux::umin, redux::fmin>;
     /// `fetch_max` and `store_max`.
     Max: Any<atom::max, atom::umax, atom::fmax>, Any<red::max, red::umax, red::fmax>, Any<redux::max, redux::umax, redux::fmax>;
+    /// `fetch_minimum` and `store_minimum`.
+    Minimum: Absent, Absent, Absent;
+    /// `fetch_maximum` and `store_maximum`.
+    Maximum: Absent, Absent, Absent;
     /// `fetch_inc`.
     Inc: atom::inc, Absent, Absent;
     /// `fetch_dec`.
     Dec: atom::dec, Absent, Absent;
 }
 
+/// [`warp::fetch_increment`](crate::warp::fetch_increment).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Increment;
+
+impl Operation for Increment {
+    const ACCESS: Access = Add::ACCESS;
+    const COUNTS_LANES: bool = true;
+    type Native = atom::add;
+    type Silent = Absent;
+    type Redux = Absent;
+    type Floor = atom::cas;
+    type Need = Nothing;
+}
+
 macro_rules! takes {
-    ($ops:tt: $($ty:ty),*) => { $(takes!(@ [] $ty [] $ops);)* };
-    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] []) => {};
-    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] [$op:ident $($rest:ident)*]) => {
+    ($ops:tt: $($ty:ty),*) => { $(takes!(@ [] $ty [] AsWord $ops);)* };
+    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] $word:ident []) => {};
+    (@ [$($generics:tt)*] $ty:ty [$($bounds:tt)*] $word:ident [$op:ident $($rest:ident)*]) => {
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Takes<$op> for $ty where $($bounds)* { type Word = <$ty as Repr>::AsWord; }
-        takes!(@ [$($generics)*] $ty [$($bounds)*] [$($rest)*]);
+        impl<$($generics)*> Takes<$op> for $ty where $($bounds)* { type Word = <$ty as Repr>::$word; }
+        takes!(@ [$($generics)*] $ty [$($bounds)*] $word [$($rest)*]);
     };
 }
 
 takes!([Load Store Wait CompareExchange Swap]: bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
-takes!([Add Sub Min Max]: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+takes!([Add Sub Mul Min Max]: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 takes!([And Or Xor Nand]: bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+takes!([Minimum Maximum]: f32, f64);
+takes!([Increment]: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 takes!([Inc Dec]: u8, u16, u32, u64, u128, usize);
 #[cfg(feature = "half")]
-takes!([Load Store Wait CompareExchange Swap Add Sub Min Max]: half::f16, half::bf16);
-takes!(@ [U] *mut U [] [Load Store Wait CompareExchange Swap]);
-takes!(@ [T: Derived] T [] [Load Store Wait CompareExchange Swap]);
-takes!(@ [T: Copy, const N: usize] Packed<T, N> [[T; N]: Vector] [Load Store Wait Add Sub Min Max]);
+takes!([Load Store Wait CompareExchange Swap Add Sub Mul Min Max Minimum Maximum]: half::f16, half::bf16);
+takes!(@ [U] *mut U [] AsWord [Load Store Wait CompareExchange Swap And Or Xor]);
+takes!(@ [T: Derived] T [] AsWord [Load Store Wait CompareExchange Swap]);
+takes!(@ [T: Copy, const N: usize] Packed<T, N> [[T; N]: Vector] AsWord [Load Store Wait Add Sub Mul Min Max Minimum Maximum]);
+takes!(@ [T: Copy, const N: usize] Packed<T, N> [[T; N]: Vector] AsBits [CompareExchange Swap]);

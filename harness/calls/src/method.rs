@@ -20,7 +20,7 @@ const fn method(name: &'static str, op: &'static str, intrinsics: &'static [&'st
     Method { name, op, intrinsics }
 }
 
-pub const METHODS: [Method; 22] = [
+pub const METHODS: [Method; 28] = [
     method("load", "Load", &["ld"]),
     method("store", "Store", &["st"]),
     method("swap", "Swap", &["atom::exch"]),
@@ -29,6 +29,9 @@ pub const METHODS: [Method; 22] = [
     method("fetch_sub", "Sub", &["atom::sub"]),
     method("fetch_min", "Min", &["atom::min", "atom::umin", "atom::fmin"]),
     method("fetch_max", "Max", &["atom::max", "atom::umax", "atom::fmax"]),
+    method("fetch_mul", "Mul", &[]),
+    method("fetch_minimum", "Minimum", &[]),
+    method("fetch_maximum", "Maximum", &[]),
     method("fetch_and", "And", &["atom::and"]),
     method("fetch_or", "Or", &["atom::or"]),
     method("fetch_xor", "Xor", &["atom::xor"]),
@@ -39,6 +42,9 @@ pub const METHODS: [Method; 22] = [
     method("store_sub", "Sub", &["red::sub"]),
     method("store_min", "Min", &["red::min", "red::umin", "red::fmin"]),
     method("store_max", "Max", &["red::max", "red::umax", "red::fmax"]),
+    method("store_mul", "Mul", &[]),
+    method("store_minimum", "Minimum", &[]),
+    method("store_maximum", "Maximum", &[]),
     method("store_and", "And", &["red::and"]),
     method("store_or", "Or", &["red::or"]),
     method("store_xor", "Xor", &["red::xor"]),
@@ -71,22 +77,33 @@ impl Method {
     /// Whether some target has it for `ty`. An array stands for its `Packed`.
     pub fn takes(&self, ty: Type) -> bool {
         match self.op {
-            "Swap" | "CompareExchange" => ty.elements() == 1,
-            "Add" | "Sub" | "Min" | "Max" => !matches!(ty.class(), Class::Bool | Class::Pointer),
-            "And" | "Or" | "Xor" | "Nand" => !matches!(ty.class(), Class::Float | Class::Pointer),
+            "Add" | "Sub" | "Mul" | "Min" | "Max" => !matches!(ty.class(), Class::Bool | Class::Pointer),
+            "Minimum" | "Maximum" => ty.class() == Class::Float,
+            "And" | "Or" | "Xor" => ty.class() != Class::Float,
+            "Nand" => !matches!(ty.class(), Class::Float | Class::Pointer),
             "Inc" | "Dec" => ty.class() == Class::Unsigned,
             _ => true,
         }
     }
 
+    /// The type that it accesses a `ty` as. An array is exchanged whole, and a pointer masked, as an integer.
+    pub fn accessed(&self, ty: Type) -> Type {
+        let is_integer = match self.op {
+            "Swap" | "CompareExchange" => ty.elements() > 1,
+            "And" | "Or" | "Xor" => ty.class() == Class::Pointer,
+            _ => false,
+        };
+        if is_integer { format!("u{}", 8 * ty.bytes()).parse().expect("every size has an integer") } else { ty }
+    }
+
     /// The gate of its single instruction, if PTX has one.
     pub fn native_gate(&self, ty: Type, space: Space, scope: Scope) -> Option<Gate> {
-        self.intrinsics.iter().find_map(|path| gate(path, ty, space, scope))
+        self.intrinsics.iter().find_map(|path| gate(path, self.accessed(ty), space, scope))
     }
 
     /// The gate below which it does not compile: that of the access that emulation can always fall back on.
     pub fn gate(&self, ty: Type, space: Space, scope: Scope) -> Option<Gate> {
-        let word = if ty.elements() > 1 || ty.bytes() < 4 { "u32".parse().ok()? } else { ty };
+        let word = Some(self.accessed(ty)).filter(|ty| ty.elements() == 1 && ty.bytes() >= 4).or("u32".parse().ok())?;
         let floor = if self.is_load() || self.op == "Store" { self.intrinsics[0] } else { "atom::cas" };
         let gate = gate(floor, word, space, scope).filter(|_| self.takes(ty))?;
         Some(if self.op == "Wait" { gate.and(independent_lanes()) } else { gate })
@@ -112,6 +129,7 @@ impl Method {
         let arguments = match self.op {
             "Load" => format!("({order})"),
             "CompareExchange" => format!("({first}, {second}, {order}, Relaxed).unwrap_or_else(|found| found)"),
+            "And" | "Or" | "Xor" if ty.class() == Class::Pointer => format!("({}, {order})", input(0, "usize")),
             _ => format!("({first}, {order})"),
         };
         let cell = Self::cell_type(ty, space, scope);

@@ -7,10 +7,46 @@ use crate::{
     value::recast,
 };
 
+/// What the bitwise methods take: the cell's own type, or for a pointer a `usize`.
+///
+/// Rust does not let `Atomic<*mut U>` have a `fetch_or` of its own beside the general one.
+#[diagnostic::on_unimplemented(
+    message = "`{M}` is not a mask for `{Self}`",
+    label = "expected the cell's own type, or a `usize` for a pointer"
+)]
+pub(crate) trait Mask<M> {
+    fn bits(mask: M) -> u128;
+}
+
+impl<T: Value, S, A> Mask<T> for Atomic<T, S, A> {
+    #[inline(always)]
+    fn bits(mask: T) -> u128 {
+        T::to_operand(mask)
+    }
+}
+
+impl<U, S, A> Mask<usize> for Atomic<*mut U, S, A> {
+    #[inline(always)]
+    fn bits(mask: usize) -> u128 {
+        mask as u128
+    }
+}
+
+/// A method's argument as a `T`.
+macro_rules! operand {
+    ($value:ident) => {
+        $value
+    };
+    ($value:ident $mask:ident) => {
+        T::from_operand(<Self as Mask<$mask>>::bits($value))
+    };
+}
+
 macro_rules! updates {
     ($(
         $(#[$doc:meta])*
-        $op:ident: $fetch:ident($operand:ident) $(, $store:ident)?; $before:literal, $given:literal => $after:literal;
+        $op:ident: $fetch:ident$(<$mask:ident>)?($operand:ident: $ty:ty) $(, $store:ident$(<$store_mask:ident>)?)?;
+        $before:literal, $given:literal => $after:literal;
     )*) => {$(
         $(#[$doc])*
         ///
@@ -23,12 +59,12 @@ macro_rules! updates {
         #[doc = concat!("assert_eq!(cell.into_inner(), ", $after, ");")]
         /// ```
         #[inline(always)]
-        pub fn $fetch(&self, $operand: T, order: impl RmwOrder) -> T
+        pub fn $fetch$(<$mask>)?(&self, $operand: $ty, order: impl RmwOrder) -> T
         where
-            Self: Supports<op::$op>,
+            Self: Supports<op::$op> $(+ Mask<$mask>)?,
         {
             // SAFETY: the bound gives the operation, which takes any ordering.
-            unsafe { self.execute::<op::$op, _>([$operand; 2], order) }
+            unsafe { self.execute::<op::$op, _>([operand!($operand $($mask)?); 2], order) }
         }
 
         $(
@@ -48,13 +84,13 @@ macro_rules! updates {
             /// If `order` is `core`'s `Acquire` or `AcqRel`.
             #[inline(always)]
             #[track_caller]
-            pub fn $store(&self, value: T, order: impl StoreOrder)
+            pub fn $store$(<$store_mask>)?(&self, value: $ty, order: impl StoreOrder)
             where
-                Self: Supports<op::$op>,
+                Self: Supports<op::$op> $(+ Mask<$store_mask>)?,
             {
                 check_store(order);
                 // SAFETY: the bound gives the operation, and the ordering is a store's.
-                unsafe { self.execute::<Discard<op::$op>, _>([value; 2], order) };
+                unsafe { self.execute::<Discard<op::$op>, _>([operand!(value $($store_mask)?); 2], order) };
             }
         )?
     )*};
@@ -63,25 +99,39 @@ macro_rules! updates {
 impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     updates! {
         /// Adds `value`. Integers wrap. In global memory an `f32` add flushes subnormals to zero.
-        Add: fetch_add(value), store_add; "255u8", "3" => "2";
+        ///
+        /// A float is rounded after every add. So its total depends on the order of the threads, and differs from run
+        /// to run. And a narrow cell stalls: adding 1 to a `bf16` stops at 256, to an `f16` at 2048, and to an `f32`
+        /// at 2²⁴. [`ExactSum`](crate::ExactSum) has neither fault.
+        Add: fetch_add(value: T), store_add; "255u8", "3" => "2";
         /// Subtracts `value`. Integers wrap. In global memory an `f32` subtraction flushes subnormals to zero.
-        Sub: fetch_sub(value), store_sub; "1.0f32", "0.25" => "0.75";
-        /// Bitwise and with `value`.
-        And: fetch_and(value), store_and; "0b1100u32", "0b1010" => "0b1000";
-        /// Bitwise or with `value`.
-        Or: fetch_or(value), store_or; "0b1100u8", "0b1010" => "0b1110";
-        /// Bitwise exclusive or with `value`.
-        Xor: fetch_xor(value), store_xor; "0b1100i64", "0b1010" => "0b0110";
+        Sub: fetch_sub(value: T), store_sub; "1.0f32", "0.25" => "0.75";
+        /// Multiplies by `value`, in a CAS loop. Integers wrap.
+        Mul: fetch_mul(value: T), store_mul; "1.5f32", "3.0" => "4.5";
+        /// Bitwise and with `value`, which is a `T`, or a `usize` for a pointer's address.
+        And: fetch_and<M>(value: M), store_and<M>; "0b1100u32", "0b1010" => "0b1000";
+        /// Bitwise or with `value`, which is a `T`, or a `usize` for a pointer's address.
+        Or: fetch_or<M>(value: M), store_or<M>; "0b1100u8", "0b1010" => "0b1110";
+        /// Bitwise exclusive or with `value`, which is a `T`, or a `usize` for a pointer's address.
+        Xor: fetch_xor<M>(value: M), store_xor<M>; "0b1100i64", "0b1010" => "0b0110";
         /// Stores `!(old & value)`.
-        Nand: fetch_nand(value); "0b1100u8", "0b1010" => "0b1111_0111";
+        Nand: fetch_nand(value: T); "0b1100u8", "0b1010" => "0b1111_0111";
         /// Keeps the lesser. For floats, a NaN loses to a number and −0 is below +0.
-        Min: fetch_min(value), store_min; "1i32", "-1" => "-1";
+        Min: fetch_min(value: T), store_min; "1i32", "-1" => "-1";
         /// Keeps the greater. For floats, a NaN loses to a number and −0 is below +0.
-        Max: fetch_max(value), store_max; "1.0f64", "f64::NAN" => "1.0";
+        Max: fetch_max(value: T), store_max; "1.0f64", "f64::NAN" => "1.0";
+        /// Keeps the lesser float, or a NaN if either is one, as PyTorch's `minimum` does. −0 is below +0.
+        ///
+        /// For `f32` and `f64` it is one atomic if `value` and the cell are both negative, and else it needs a CAS.
+        Minimum: fetch_minimum(value: T), store_minimum; "1.0f32", "-2.0" => "-2.0";
+        /// Keeps the greater float, or a NaN if either is one, as PyTorch's `maximum` does. −0 is below +0.
+        ///
+        /// For `f32` and `f64` it is one atomic if `value` and the cell are both positive, and else it needs a CAS.
+        Maximum: fetch_maximum(value: T), store_maximum; "1.0f32", "2.0" => "2.0";
         /// Counts up, and wraps to 0 from `limit` or above.
-        Inc: fetch_inc(limit); "9u32", "9" => "0";
+        Inc: fetch_inc(limit: T); "9u32", "9" => "0";
         /// Counts down, and wraps to `limit` from 0 or from above `limit`.
-        Dec: fetch_dec(limit); "0u16", "9" => "9";
+        Dec: fetch_dec(limit: T); "0u16", "9" => "9";
     }
 }
 

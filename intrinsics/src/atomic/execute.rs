@@ -1,10 +1,12 @@
 //! The one path of every method: fix the ordering, find the space, then run the operation.
 
+use super::supports::works_on_bits;
 use crate::{
     AcqRel, Acquire, Atomic, Order, Relaxed, Release, Scope, SeqCst, Space, Value,
     form::no_such_form,
     op::{Access, Operation},
     order::AnyOrder,
+    value::recast,
 };
 use core::sync::atomic::Ordering;
 
@@ -14,7 +16,31 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     /// # Safety
     /// The cell supports `Op`, and `order` is valid for it.
     #[inline(always)]
-    pub(super) unsafe fn execute<Op: Operation, O: AnyOrder>(&self, operands: [T; 2], order: O) -> T {
+    pub(crate) unsafe fn execute<Op: Operation, O: AnyOrder>(&self, [first, second]: [T; 2], order: O) -> T {
+        // SAFETY: the caller's promise is the same.
+        unsafe {
+            if const { works_on_bits::<Op>() } {
+                recast(self.as_bits().in_order::<Op, O>([recast(first), recast(second)], order))
+            } else {
+                self.in_order::<Op, O>([first, second], order)
+            }
+        }
+    }
+
+    /// The cell as the unsigned integer of its size.
+    ///
+    /// # Safety
+    /// The cell supports some operation, and whatever is written through the result is a valid `T`.
+    #[inline(always)]
+    pub(super) unsafe fn as_bits(&self) -> &Atomic<T::AsBits, S, A> {
+        // SAFETY: every type that has an operation is aligned to its size.
+        unsafe { Atomic::from_ptr(self.as_ptr().cast()) }
+    }
+
+    /// # Safety
+    /// As for [`execute`](Self::execute).
+    #[inline(always)]
+    unsafe fn in_order<Op: Operation, O: AnyOrder>(&self, operands: [T; 2], order: O) -> T {
         let order = O::ordering(order);
         // A typed ordering compiles only its own arm, in debug builds too.
         macro_rules! dispatch {

@@ -3,14 +3,16 @@
 mod access;
 mod arithmetic;
 mod execute;
+mod scatter;
 mod supports;
 mod wait;
 
+pub use scatter::Scatter;
 pub use supports::Supports;
 #[cfg(any(target_arch = "nvptx64", test))]
 pub(crate) use supports::{Lowering, lowering};
 
-use crate::{Generic, Gpu, Relaxed, Scope, Space, Sys, Value, op};
+use crate::{Generic, Gpu, Ptr, Relaxed, Scope, Space, Sys, Value, op};
 use core::{cell::UnsafeCell, fmt, marker::PhantomData, panic::RefUnwindSafe};
 
 /// A value that threads can share, with the methods of `core`'s atomics, for every scalar on every GPU.
@@ -18,10 +20,12 @@ use core::{cell::UnsafeCell, fmt, marker::PhantomData, panic::RefUnwindSafe};
 /// Each method is the best sequence that the selected GPU has: its native instruction, else a loop-free trick,
 /// else a CAS loop. Nothing takes a lock. [`Supports`] says which operations exist and which are native.
 ///
-/// - `T` is `bool`, an integer, `*mut U`, a float, or [`Packed`](crate::Packed). Its alignment is its size.
+/// - `T` is `bool`, an integer, `*mut U`, a float, [`Packed`](crate::Packed), or a type that
+///   [derives `Value`](macro@crate::Value). Its alignment is its size.
 /// - `S` is the [`Scope`]: the threads that it is atomic and ordered with.
 /// - `A` is the [`Space`]. `Generic` works anywhere, the stack included, and costs nothing where the compiler can
-///   see the space, as it can for a raw-pointer kernel parameter or a static.
+///   see the space, as it can for a raw-pointer kernel parameter or a static. It cannot see shared memory, so name
+///   `Shared` there.
 ///
 /// An ordering is one of this crate's, which is checked at compile time, or `core`'s `Ordering`.
 ///
@@ -60,6 +64,39 @@ impl<T: Value> Atomic<T> {
     #[inline(always)]
     pub const fn new(value: T) -> Self {
         Self(UnsafeCell::new(value), PhantomData)
+    }
+
+    /// Views a value that is borrowed exclusively as a cell.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let mut hits = 1u32;
+    /// Atomic::from_mut(&mut hits).store_add(2, Relaxed);
+    /// assert_eq!(hits, 3);
+    /// ```
+    #[inline(always)]
+    pub const fn from_mut(value: &mut T) -> &mut Self {
+        // SAFETY: the type is transparent, and it claims no more than `new` does.
+        unsafe { &mut *core::ptr::from_mut(value).cast() }
+    }
+
+    /// Views a slice that is borrowed exclusively as cells.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// let mut bins = [0u32; 3];
+    /// let cells = &*Atomic::from_mut_slice(&mut bins);
+    /// std::thread::scope(|threads| {
+    ///     for key in [2, 0, 2] {
+    ///         threads.spawn(move || cells[key].store_add(1, Relaxed));
+    ///     }
+    /// });
+    /// assert_eq!(bins, [1, 0, 2]);
+    /// ```
+    #[inline(always)]
+    pub const fn from_mut_slice(values: &mut [T]) -> &mut [Self] {
+        // SAFETY: as for `from_mut`, for each element.
+        unsafe { &mut *(core::ptr::from_mut(values) as *mut [Self]) }
     }
 }
 
@@ -139,7 +176,7 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
         unsafe { Atomic::from_ptr(self.as_ptr()) }
     }
 
-    /// The location, for an intrinsic.
+    /// The location, as an ordinary pointer.
     ///
     /// ```
     /// # use nvptx_atomics::*;
@@ -149,6 +186,21 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     #[inline(always)]
     pub const fn as_ptr(&self) -> *mut T {
         self.0.get()
+    }
+
+    /// The location, for an intrinsic. Unlike [`as_ptr`](Self::as_ptr) it keeps the space, which decides the machine code.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// static mut SUM: f32 = 1.0;
+    /// let cell: &Atomic<f32, Gpu, Global> = unsafe { Atomic::from_ptr(&raw mut SUM) };
+    /// let location: Ptr<f32, Global> = cell.ptr();
+    /// assert_eq!(unsafe { atom::add(location, 0.5, Relaxed, Gpu) }, 1.0);
+    /// ```
+    #[inline(always)]
+    pub const fn ptr(&self) -> Ptr<T, A> {
+        // SAFETY: a cell is in its space.
+        unsafe { Ptr::new(self.as_ptr()) }
     }
 
     /// The value, which no other thread can be using.
@@ -202,7 +254,7 @@ impl<T: Value, S: Wide, A: Movable> From<T> for Atomic<T, S, A> {
     }
 }
 
-/// Zero, `false` or null, for the scopes `Gpu` and `Sys`, in the space `Generic`.
+/// All-zero bytes, for the scopes `Gpu` and `Sys`, in the space `Generic`.
 impl<T: Value, S: Wide, A: Movable> Default for Atomic<T, S, A> {
     fn default() -> Self {
         Self::from(T::from_operand(0))

@@ -4,7 +4,7 @@ use crate::{
     Atomic, Global, Gpu, Relaxed, Scope, Space, Value, atom,
     form::{exists, same},
     gate::{EnabledOn, Gated, Need},
-    op::{Access, Operation, Takes},
+    op::{self, Access, Operation, Takes},
     table::gates::atomic_shared_stores,
     value::Arithmetic,
 };
@@ -39,7 +39,7 @@ pub trait Supports<Op>: Sealed {
     const NATIVE: bool;
 }
 
-pub trait Sealed {}
+pub(crate) trait Sealed {}
 
 impl<T, S, A> Sealed for Atomic<T, S, A> {}
 
@@ -50,11 +50,22 @@ where
     Op::Floor: Gated<T::Word, A, Relaxed, S>,
     <Floor<Op, T, S, A> as Need>::Else<Op::Need>: EnabledOn<Op, T, S, A>,
 {
-    const NATIVE: bool = match lowering::<Op, T, S, A>() {
+    const NATIVE: bool =
+        if works_on_bits::<Op>() { is_native::<Op, T::AsBits, S, A>() } else { is_native::<Op, T, S, A>() };
+}
+
+const fn is_native<Op: Operation, T: Value, S: Scope, A: Space>() -> bool {
+    match lowering::<Op, T, S, A>() {
         Lowering::Native => true,
         Lowering::StoreBySwap => exists::<atom::exch, T, A, Gpu>(),
         _ => false,
-    };
+    }
+}
+
+/// Whether `Op` treats every type as the unsigned integer of its size.
+pub const fn works_on_bits<Op: Operation>() -> bool {
+    use Arithmetic::{And, Or, Swap, Xor};
+    matches!(Op::ACCESS, Access::CompareExchange | Access::Update(Swap | And | Or | Xor))
 }
 
 /// The ways to carry out an operation, the best first.
@@ -70,22 +81,23 @@ pub enum Lowering {
     Masked,
     /// An integer minimum or maximum on a float's bits.
     FloatBits,
+    /// An integer maximum on a float's bits where that cannot replace a NaN, and else a CAS loop.
+    FloatBitsOrLoop,
     /// A CAS loop.
     Loop,
 }
 
 pub const fn lowering<Op: Operation, T: Value, S: Scope, A: Space>() -> Lowering {
     let on_word = exists::<Op::Native, T::AsWord, A, S>();
+    let is_float_word = T::HOLDS_FLOATS && !T::IS_ARRAY && size_of::<T>() == size_of::<T::AsWord>();
+    let compares_bits = is_float_word && exists::<<op::Max as Operation>::Native, T::AsWord, A, S>();
     match Op::ACCESS {
         Access::Store if !atomic_shared_stores::MET && !same::<A, Global>() => Lowering::StoreBySwap,
         _ if exists::<Op::Native, T, A, S>() => Lowering::Native,
         _ if size_of::<T>() > size_of::<T::AsPiece>() => Lowering::Pieces,
         Access::Update(Arithmetic::And | Arithmetic::Or | Arithmetic::Xor) if on_word => Lowering::Masked,
-        Access::Update(Arithmetic::Min | Arithmetic::Max)
-            if on_word && T::HOLDS_FLOATS && size_of::<T::AsElement>() == size_of::<T::AsWord>() =>
-        {
-            Lowering::FloatBits
-        }
+        Access::Update(Arithmetic::Min | Arithmetic::Max) if compares_bits => Lowering::FloatBits,
+        Access::Update(Arithmetic::Minimum | Arithmetic::Maximum) if compares_bits => Lowering::FloatBitsOrLoop,
         _ => Lowering::Loop,
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     nanosleep, op,
 };
 
-/// The sleep between polls doubles between these, to leave the memory system to the thread that is awaited.
+/// By default the sleep between polls doubles between these, to leave the memory system to the thread that is awaited.
 const SHORTEST_SLEEP_NS: u32 = 32;
 const LONGEST_SLEEP_NS: u32 = 1024;
 
@@ -29,14 +29,14 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     where
         Self: Supports<op::Wait>,
     {
-        self.wait_until(|value| T::to_operand(value) != T::to_operand(old), order)
+        self.wait_with_backoff(old, LONGEST_SLEEP_NS, order)
     }
 
     /// Polls until `ready` accepts the value, and returns that value. `order` is `Relaxed`, `Acquire` or `SeqCst`.
     ///
-    /// It needs `sm_70`, since lanes of an older warp cannot wait for each other, and sleeps between polls from
-    /// `ptx_63`. No one need notify it. The thread that it waits for must be running: a block that is not yet
-    /// resident may never start.
+    /// It needs `sm_70`, since lanes of an older warp cannot wait for each other, and from `ptx_63` it sleeps
+    /// between polls, for up to about a microsecond. No one need notify it. The thread that it waits for must be
+    /// running: a block that is not yet resident may never start.
     ///
     /// ```
     /// # use nvptx_atomics::*;
@@ -53,21 +53,59 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     /// If `order` is `core`'s `Release` or `AcqRel`.
     #[inline(always)]
     #[track_caller]
-    pub fn wait_until(&self, mut ready: impl FnMut(T) -> bool, order: impl LoadOrder) -> T
+    pub fn wait_until(&self, ready: impl FnMut(T) -> bool, order: impl LoadOrder) -> T
     where
         Self: Supports<op::Wait>,
     {
-        let mut sleep = SHORTEST_SLEEP_NS;
+        self.wait_until_with_backoff(ready, LONGEST_SLEEP_NS, order)
+    }
+
+    /// As [`wait`](Self::wait), with the sleeps of [`wait_until_with_backoff`](Self::wait_until_with_backoff).
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// assert_eq!(Atomic::new(7u32).wait_with_backoff(0, 100_000, Acquire), 7);
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn wait_with_backoff(&self, old: T, longest_sleep_ns: u32, order: impl LoadOrder) -> T
+    where
+        Self: Supports<op::Wait>,
+    {
+        self.wait_until_with_backoff(|value| T::to_operand(value) != T::to_operand(old), longest_sleep_ns, order)
+    }
+
+    /// As [`wait_until`](Self::wait_until), where the sleep between polls doubles up to `longest_sleep_ns`.
+    ///
+    /// A short limit sees the change sooner, and a long one polls less. With 0 it never sleeps. The limit is what
+    /// [`nanosleep`](crate::nanosleep()) is asked for, which is only approximate.
+    ///
+    /// ```
+    /// # use nvptx_atomics::*;
+    /// assert_eq!(Atomic::new(7u32).wait_until_with_backoff(|count| count >= 3, 0, Acquire), 7);
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn wait_until_with_backoff(
+        &self,
+        mut ready: impl FnMut(T) -> bool,
+        longest_sleep_ns: u32,
+        order: impl LoadOrder,
+    ) -> T
+    where
+        Self: Supports<op::Wait>,
+    {
+        let mut sleep = longest_sleep_ns.min(SHORTEST_SLEEP_NS);
         loop {
             // SAFETY: the bound gives an operation.
             let value = unsafe { self.read(order) };
             if ready(value) {
                 return value;
             }
-            if const { exists::<nanosleep, u32, Generic, Gpu>() } {
+            if const { exists::<nanosleep, u32, Generic, Gpu>() } && longest_sleep_ns != 0 {
                 // SAFETY: the form exists, and any duration is valid.
                 unsafe { nanosleep::lower::<u32, Generic, Relaxed, Gpu>(&[sleep.into()]) };
-                sleep = LONGEST_SLEEP_NS.min(sleep * 2);
+                sleep = longest_sleep_ns.min(sleep.min(u32::MAX / 2) * 2);
             }
         }
     }

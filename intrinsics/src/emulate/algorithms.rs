@@ -49,7 +49,6 @@ pub fn masked<Op: Operation, W: Word, T: Value>(field: Field<W, T>, operand: T) 
 /// winning end stays in the cell; then nothing has changed, and the loop starts afresh.
 #[inline(always)]
 pub fn float_extreme<W: Word, T: Value>(field: Field<W, T>, operation: Arithmetic, operand: T) -> T {
-    let is_negative = |value: T| T::to_operand(value) >> (8 * size_of::<T>() - 1) != 0;
     let is_max = operation == Arithmetic::Max;
     if !T::has_nan_bits(operand) {
         let (word, unsigned, signed) =
@@ -65,4 +64,31 @@ pub fn float_extreme<W: Word, T: Value>(field: Field<W, T>, operation: Arithmeti
         }
     }
     cas_loop(field, operation, operand)
+}
+
+/// Float minimum or maximum in which a NaN wins.
+///
+/// An integer atomic that moves the cell towards zero would also replace a NaN of that sign, and putting it back would
+/// be a second step that others can see. So that takes the loop. Away from zero, an integer maximum leaves every NaN in
+/// place: unsigned for a positive operand, and signed for a negative one. It leaves a number of the other sign too,
+/// which a CAS then replaces; once one has, no thread needs another.
+#[inline(always)]
+pub fn float_extreme_or_nan<W: Word, T: Value>(field: Field<W, T>, operation: Arithmetic, operand: T) -> T {
+    let is_max = operation == Arithmetic::Maximum;
+    if is_negative(operand) == is_max {
+        return cas_loop(field, operation, operand);
+    }
+    let (word, unsigned, signed) = (field.word, recast::<_, W::Bits>(operand), recast::<_, T::AsSignedWord>(operand));
+    loop {
+        let bits = if is_max { word.apply::<op::Max, _>(unsigned) } else { recast(word.apply::<op::Max, _>(signed)) };
+        let old = field.get(bits);
+        if is_negative(old) != is_max || T::has_nan_bits(old) || word.cas(bits, unsigned) == bits {
+            return old;
+        }
+    }
+}
+
+#[inline(always)]
+fn is_negative<T: Value>(float: T) -> bool {
+    T::to_operand(float) & const { 1 << (8 * size_of::<T>() - 1) } != 0
 }

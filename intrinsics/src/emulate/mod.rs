@@ -15,7 +15,7 @@ use crate::{
     form::{Lower, fence, same},
     op::{self, Access, Operation},
     order::{acquires, releases},
-    value::Raw,
+    value::{Raw, map_words, recast},
 };
 use word::{Field, Hardware};
 
@@ -89,16 +89,18 @@ unsafe fn native<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *m
 /// As for [`ordered`].
 #[inline(always)]
 unsafe fn pieces<Op: Operation, T: Value, S: Scope, A: Space>(cell: *mut T, [first, second]: [T; 2]) -> T {
-    let (size, mut old) = (size_of::<T::AsPiece>(), 0);
-    for index in 0..size_of::<T>() / size {
-        let shift = index * size * 8;
-        let operands =
-            [Raw::from_operand(T::to_operand(first) >> shift), Raw::from_operand(T::to_operand(second) >> shift)];
-        // SAFETY: a piece is inside the cell, and an array is atomic per element.
-        let piece = unsafe { piece::<Op, T::AsPiece, S, A>(cell.cast::<T::AsPiece>().add(index), operands) };
-        old |= Raw::to_operand(piece) << shift;
+    let cell = cell.cast::<T::AsPiece>();
+    if const { size_of::<T>() == size_of::<T::AsPiece>() } {
+        // SAFETY: the caller's promise is the same.
+        return recast(unsafe { piece::<Op, _, S, A>(cell, [recast(first), recast(second)]) });
     }
-    T::from_operand(old)
+    // SAFETY: a piece is inside the cell, and an array is atomic per element.
+    map_words(first, |index, word| recast(unsafe { piece::<Op, _, S, A>(cell.add(index), [recast(word); 2]) }))
+}
+
+/// Whether the rest of a small value's word may belong to blocks that are outside the scope.
+pub const fn excludes_neighbours<S: Scope, A: Space>() -> bool {
+    (same::<S, Cta>() || same::<S, Cluster>()) && !same::<A, Shared>()
 }
 
 /// # Safety
@@ -109,8 +111,7 @@ unsafe fn piece<Op: Operation, T: Value, S: Scope, A: Space>(cell: *mut T, opera
     unsafe {
         if lowers_to!(Native) {
             native::<Op, T, S, A, Relaxed>(cell, operands)
-        } else if const { size_of::<T>() < 4 && (same::<S, Cta>() || same::<S, Cluster>()) && !same::<A, Shared>() } {
-            // The rest of the word may belong to other blocks.
+        } else if const { size_of::<T>() < 4 && excludes_neighbours::<S, A>() } {
             on_word::<Op, T, Gpu, A>(cell, operands)
         } else {
             on_word::<Op, T, S, A>(cell, operands)
@@ -129,6 +130,9 @@ unsafe fn on_word<Op: Operation, T: Value, S: Scope, A: Space>(cell: *mut T, [fi
     match Op::ACCESS {
         _ if lowers_to!(Masked) => algorithms::masked::<Op, _, _>(field, first),
         Access::Update(operation) if lowers_to!(FloatBits) => algorithms::float_extreme(field, operation, first),
+        Access::Update(operation) if lowers_to!(FloatBitsOrLoop) => {
+            algorithms::float_extreme_or_nan(field, operation, first)
+        }
         _ if const { matches!(Op::ACCESS, Access::CompareExchange) } => {
             algorithms::compare_exchange(field, first, second)
         }

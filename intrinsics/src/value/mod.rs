@@ -1,6 +1,8 @@
 //! The types that can be accessed atomically: their bits, and what each operation computes on them.
 
 pub mod derived;
+#[cfg(target_arch = "nvptx64")]
+mod hardware;
 mod packed;
 mod scalar;
 
@@ -44,11 +46,12 @@ pub(crate) trait Repr: Raw + Listed {
     type AsWord: Value + PartialEq;
     /// The signed integer of the same size as `AsWord`.
     type AsSignedWord: Value;
-    /// What is atomic on its own: an array's element, or the scalar.
+    /// What the host accesses at once: a plain array's element, or else the whole.
     type AsElement: Value;
     /// What emulation handles at once: 32 bits of an array, or the scalar.
     type AsPiece: Value;
     const HOLDS_FLOATS: bool;
+    const IS_ARRAY: bool = false;
 
     /// The value that `operation` leaves in a cell that held `old`.
     fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self;
@@ -88,6 +91,20 @@ pub enum Arithmetic {
 #[inline(always)]
 pub fn recast<T: Raw, U: Raw>(value: T) -> U {
     U::from_operand(T::to_operand(value))
+}
+
+/// Replaces each word of a number or an array by what `f` makes of its index and its bits.
+///
+/// Shifts would do, but Rust-CUDA's emulation of a 128-bit shift looks undefined for a distance of zero.
+#[inline(always)]
+pub fn map_words<T: Raw>(value: T, mut f: impl FnMut(usize, u32) -> u32) -> T {
+    // SAFETY: any bits are integers.
+    let mut words = unsafe { core::mem::transmute::<u128, [u32; 4]>(T::to_operand(value)) };
+    for (index, word) in words.iter_mut().enumerate().take(size_of::<T>().div_ceil(4)) {
+        *word = f(index, *word);
+    }
+    // SAFETY: any bits are an integer.
+    T::from_operand(unsafe { core::mem::transmute::<[u32; 4], u128>(words) })
 }
 
 /// The operand that makes an `add` subtract.

@@ -4,12 +4,23 @@ use super::{Arithmetic, Raw, Repr, Value};
 use crate::form::Listed;
 use core::{
     fmt,
+    mem::transmute,
     ops::{Deref, DerefMut},
 };
+#[cfg(feature = "half")]
+use half::{bf16, f16};
 
 /// An array of floats that is aligned to its whole size, as the pair and vector instructions need.
 ///
-/// It holds 2 or 4 `f32`, or with the `half` feature 2, 4 or 8 `f16` or `bf16`. Each element is atomic on its own.
+/// It holds 2 or 4 `f32`, or with the `half` feature 2, 4 or 8 `f16` or `bf16`.
+///
+/// `load`, `store` and the arithmetic are atomic on each element, not on the whole. `swap`, `compare_exchange` and
+/// `update` take the whole at once, as the integer of its size, and have that integer's gates. PTX promises nothing
+/// when accesses of mixed sizes race, so order those two groups, and any word-sized access to the cell, by a barrier or
+/// an acquire. For values that always change together, [derive `Value`](macro@crate::Value) instead.
+///
+/// That `min` and `max` ignore a NaN is an assumption about the hardware where they are one instruction, on `f16` and
+/// `bf16` from sm_90. PTX states that rule only for its non-atomic `min` and `max`.
 ///
 /// ```
 /// use nvptx_atomics::{Atomic, Packed, Relaxed};
@@ -58,7 +69,7 @@ where
 }
 
 macro_rules! vectors {
-    ($($element:ty, $piece:ty: $($length:literal as $whole:ty),*;)*) => {$($(
+    ($($element:ty, $piece:ty: $($length:literal as $whole:ty = 2 * $half:ty),*;)*) => {$($(
         #[diagnostic::do_not_recommend]
         impl Value for [$element; $length] {
             type Checked = Self;
@@ -73,13 +84,13 @@ macro_rules! vectors {
             #[inline(always)]
             fn to_operand(elements: Self) -> u128 {
                 // SAFETY: the sizes are equal, and floats have no padding.
-                unsafe { core::mem::transmute::<Self, $whole>(elements) }.into()
+                unsafe { transmute::<Self, $whole>(elements) }.into()
             }
 
             #[inline(always)]
             fn from_operand(raw: u128) -> Self {
                 // SAFETY: the sizes are equal, and any bits are a float.
-                unsafe { core::mem::transmute::<$whole, Self>(raw as $whole) }
+                unsafe { transmute::<$whole, Self>(raw as $whole) }
             }
         }
 
@@ -90,26 +101,36 @@ macro_rules! vectors {
             type AsElement = $element;
             type AsPiece = $piece;
             const HOLDS_FLOATS: bool = true;
+            const IS_ARRAY: bool = true;
 
             #[inline(always)]
-            fn after_update(operation: Arithmetic, mut old: Self, operand: Self) -> Self {
-                for index in 0..$length {
-                    old[index] = Repr::after_update(operation, old[index], operand[index]);
+            #[allow(clippy::useless_transmute, reason = "the halves of a pair are its elements")]
+            fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                if let Some(new) = super::hardware::compute(operation, old, operand) {
+                    return new;
                 }
-                old
+                // SAFETY: an array is laid out as its two halves.
+                unsafe {
+                    let [old, operand] = transmute::<[Self; 2], [[$half; 2]; 2]>([old, operand]);
+                    transmute::<[$half; 2], Self>([
+                        Repr::after_update(operation, old[0], operand[0]),
+                        Repr::after_update(operation, old[1], operand[1]),
+                    ])
+                }
             }
         }
     )*)*};
 }
 
 vectors! {
-    f32, f32: 2 as u64, 4 as u128;
+    f32, f32: 2 as u64 = 2 * f32, 4 as u128 = 2 * [f32; 2];
 }
 
 #[cfg(feature = "half")]
 vectors! {
-    half::f16, [half::f16; 2]: 2 as u32, 4 as u64, 8 as u128;
-    half::bf16, [half::bf16; 2]: 2 as u32, 4 as u64, 8 as u128;
+    f16, [f16; 2]: 2 as u32 = 2 * f16, 4 as u64 = 2 * [f16; 2], 8 as u128 = 2 * [f16; 4];
+    bf16, [bf16; 2]: 2 as u32 = 2 * bf16, 4 as u64 = 2 * [bf16; 2], 8 as u128 = 2 * [bf16; 4];
 }
 
 /// Implements a trait for every `Packed`.
@@ -146,9 +167,11 @@ packed! {
         type AsBits = <[T; N] as Repr>::AsBits;
         type AsWord = u32;
         type AsSignedWord = i32;
-        type AsElement = <[T; N] as Repr>::AsElement;
+        // Safe code can swap it whole, and on the host a race of mixed sizes is undefined.
+        type AsElement = Self;
         type AsPiece = <[T; N] as Repr>::AsPiece;
         const HOLDS_FLOATS: bool = true;
+        const IS_ARRAY: bool = true;
 
         #[inline(always)]
         fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {

@@ -94,6 +94,10 @@ macro_rules! floats {
 
         scalar! { $ty as $bits: $word, $signed, true,
             fn after_update(operation: Arithmetic, old: Self, operand: Self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                if let Some(new) = super::hardware::compute(operation, old, operand) {
+                    return new;
+                }
                 // `min` and `max` of `core` may return either zero.
                 let choose = |wins: bool| if !operand.is_nan() && (old.is_nan() || wins) { operand } else { old };
                 let spread = |wins: bool| if !old.is_nan() && (operand.is_nan() || wins) { operand } else { old };

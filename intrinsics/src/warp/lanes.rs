@@ -5,7 +5,7 @@ use crate::{
     form::{Lower, exists},
     op::{Access, Operation},
     table::internal::{activemask, ballot, laneid, match_all, match_any, shfl_bfly, shfl_idx, shfl_up},
-    value::Raw,
+    value::map_words,
 };
 
 /// Whether the features allow lanes to find each other.
@@ -23,10 +23,6 @@ pub fn highest(mask: u32) -> u32 {
 /// The form exists, and its lanes all make the call.
 #[inline(always)]
 unsafe fn call<F: Lower, T: Value>(operands: &[u128]) -> u32 {
-    #[cfg(test)]
-    if let Some(result) = super::tests::simulate::<F, T>(operands) {
-        return result;
-    }
     // SAFETY: the caller's promise is the same.
     unsafe { F::lower::<T, Generic, Relaxed, Gpu>(operands) as u32 }
 }
@@ -42,6 +38,10 @@ pub struct Lanes {
 }
 
 impl Lanes {
+    pub const fn has_redux<Op: Operation, T: Value>() -> bool {
+        exists::<Op::Redux, T, Generic, Gpu>()
+    }
+
     /// [`reduce`](Self::reduce) over the lanes of `mask` that have not exited.
     ///
     /// # Safety
@@ -51,7 +51,7 @@ impl Lanes {
         // SAFETY: the caller vouches for the target and for the lanes.
         unsafe {
             // `redux` skips exited lanes by itself, but a shuffle from one gives garbage.
-            if const { !exists::<Op::Redux, T, Generic, Gpu>() } {
+            if const { !Self::has_redux::<Op, T>() } {
                 mask = call::<ballot, u32>(&[1, mask.into()]);
             }
             Self { mask, own: call::<laneid, u32>(&[]) }.reduce::<Op, T>(value)
@@ -102,8 +102,8 @@ impl Lanes {
 
     /// The lanes with the same key as this one.
     #[inline(always)]
-    pub fn peers(self, key: u64) -> u32 {
-        self.collective::<match_any, u64>(key)
+    pub fn peers<Key: Value>(self, key: Key) -> u32 {
+        self.collective::<match_any, Key>(key)
     }
 
     /// Orders memory accesses among the lanes, which no other collective does.
@@ -115,13 +115,8 @@ impl Lanes {
 
     #[inline(always)]
     fn shuffle<F: Lower, T: Value>(self, value: T, lane: u32) -> T {
-        let mut result = 0;
-        for word in 0..size_of::<T>() / 4 {
-            let operands = [T::to_operand(value) >> (32 * word), lane.into(), self.mask.into()];
-            // SAFETY: the constructors vouch for the target and for the lanes.
-            result |= u32::to_operand(unsafe { call::<F, u32>(&operands) }) << (32 * word);
-        }
-        T::from_operand(result)
+        // SAFETY: the constructors vouch for the target and for the lanes.
+        map_words(value, |_, word| unsafe { call::<F, u32>(&[word.into(), lane.into(), self.mask.into()]) })
     }
 
     /// The `value` of another lane, or garbage if that lane is not in the set.
@@ -130,21 +125,27 @@ impl Lanes {
         self.shuffle::<shfl_idx, T>(value, lane)
     }
 
-    /// The nearest of `peers` below this lane.
+    /// Those of `peers` that come before this lane.
     #[inline(always)]
-    pub fn previous(self, peers: u32) -> u32 {
-        highest(peers & !(u32::MAX << self.own))
+    pub fn below(self, peers: u32) -> u32 {
+        peers & !(u32::MAX << self.own)
     }
 
     /// Combines `value` over all the lanes, and gives each the result.
     #[inline(always)]
-    pub fn reduce<Op: Operation, T: Value>(self, mut value: T) -> T {
-        if const { exists::<Op::Redux, T, Generic, Gpu>() } {
+    pub fn reduce<Op: Operation, T: Value>(self, value: T) -> T {
+        if const { Self::has_redux::<Op, T>() } {
             return T::from_operand(self.collective::<Op::Redux, T>(value).into());
         }
-        if !self.is_whole_warp() {
-            return self.read(self.scan::<Op, T>(value, self.mask), highest(self.mask));
+        if self.is_whole_warp() {
+            return self.reduce_whole_warp::<Op, T>(value);
         }
+        self.read(self.scan::<Op, T>(value, self.mask), highest(self.mask))
+    }
+
+    /// [`reduce`](Self::reduce) by shuffles, when all 32 lanes are here.
+    #[inline(always)]
+    pub fn reduce_whole_warp<Op: Operation, T: Value>(self, mut value: T) -> T {
         for step in 0..5 {
             value = combine::<Op, T>(value, self.shuffle::<shfl_bfly, T>(value, 1 << step));
         }
@@ -156,7 +157,7 @@ impl Lanes {
     /// Each lane takes in the lane that it links to and then links to that lane's link, so five rounds are enough.
     #[inline(always)]
     pub fn scan<Op: Operation, T: Value>(self, mut value: T, peers: u32) -> T {
-        let mut link = self.previous(peers);
+        let mut link = highest(self.below(peers));
         while self.any(link != NO_LANE) {
             let (earlier, next) = (self.read(value, link), self.read(link, link));
             if link != NO_LANE {

@@ -3,10 +3,8 @@
 mod aggregate;
 mod lanes;
 mod reduce;
-#[cfg(test)]
-mod tests;
 
-pub use aggregate::{Aggregate, fetch_add, store_add};
+pub use aggregate::{Aggregate, fetch_add, fetch_increment, store_add, store_and, store_max, store_min, store_or};
 pub use reduce::{Reduce, reduce_add, reduce_and, reduce_max, reduce_min, reduce_or, reduce_xor};
 
 pub use crate::table::public::warp::*;

@@ -11,7 +11,11 @@ use crate::{
 /// "A warp can reduce this type with [`Op`](op), with the selected features."
 ///
 /// The types are the 32- and 64-bit integers and floats, and the features must have `sm_70`.
-pub trait Reduce<Op>: Value {}
+pub trait Reduce<Op>: Value + Sealed<Op> {}
+
+pub(crate) trait Sealed<Op> {}
+
+impl<Op, T: Reducible + Takes<Op>> Sealed<Op> for T {}
 
 impl<Op: Operation, T: Reducible + Takes<Op>> Reduce<Op> for T where independent_lanes: EnabledReduction<T> {}
 
@@ -27,7 +31,7 @@ macro_rules! reducible {
         #[diagnostic::do_not_recommend]
         impl Reducible for $ty {}
         #[diagnostic::do_not_recommend]
-        impl super::aggregate::Summable for $ty {}
+        impl super::aggregate::Combinable for $ty {}
     )*};
 }
 

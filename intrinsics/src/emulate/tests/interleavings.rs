@@ -3,7 +3,7 @@
 use crate::{
     Value,
     emulate::{
-        algorithms::{cas_loop, compare_exchange, float_extreme, masked},
+        algorithms::{cas_loop, compare_exchange, float_extreme, float_extreme_or_nan, masked},
         word::{Field, Word},
     },
     op::{self, Access, Operation},
@@ -91,5 +91,36 @@ fn one_of_two_maxima_replaces_a_nan_and_the_other_sees_it() {
                 assert_eq!(f32::from_bits(end), 1.0);
             },
         );
+    }
+}
+
+fn maximum(word: &AtomicU32, operand: f32) -> f32 {
+    float_extreme_or_nan(Field::new(word, 0), Arithmetic::Maximum, operand)
+}
+
+#[test]
+fn two_maxima_that_cross_zero_happen_in_some_order() {
+    race(
+        (-1f32).to_bits(),
+        |word| maximum(word, 1.0),
+        |word| maximum(word, 2.0),
+        |first, second, end| {
+            assert!([(-1.0, 1.0, 2.0), (2.0, -1.0, 2.0)].contains(&(first, second, f32::from_bits(end))));
+        },
+    );
+}
+
+/// A signed maximum would replace this NaN, and the load would see a number before any repair.
+#[test]
+fn a_maximum_never_hides_a_nan_that_arrives_beside_it() {
+    let store_nan_and_look = |word: &AtomicU32| {
+        word.swap((-f32::NAN).to_bits(), Relaxed);
+        f32::from_bits(Word::load(word))
+    };
+    let maxima: [fn(&AtomicU32) -> f32; 2] = [|word| maximum(word, 1.0), |word| maximum(word, -1.0)];
+    for (start, update) in [-2f32, 0.5].into_iter().flat_map(|start| maxima.map(|update| (start, update))) {
+        race(start.to_bits(), update, store_nan_and_look, |_, seen, end| {
+            assert!(seen.is_nan() && f32::from_bits(end).is_nan());
+        });
     }
 }

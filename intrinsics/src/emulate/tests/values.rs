@@ -25,6 +25,7 @@ macro_rules! check_integers {
         };
         assert_eq!(run::<Add, _, $length>(with(old), index, value), (old, with(old.wrapping_add(value))));
         assert_eq!(run::<Sub, _, $length>(with(old), index, value), (old, with(old.wrapping_sub(value))));
+        assert_eq!(run::<Mul, _, $length>(with(old), index, value), (old, with(old.wrapping_mul(value))));
         assert_eq!(run::<And, _, $length>(with(old), index, value), (old, with(old & value)));
         assert_eq!(run::<Or, _, $length>(with(old), index, value), (old, with(old | value)));
         assert_eq!(run::<Xor, _, $length>(with(old), index, value), (old, with(old ^ value)));
@@ -104,7 +105,9 @@ fn a_loop_on_a_nan_ends() {
     assert!(old.is_nan() && new.is_nan());
 }
 
-/// Checks float min and max against a definition by cases. Debug output tells the zeros apart and equates NaNs.
+/// Checks both kinds of float min and max against a definition by cases.
+///
+/// Debug output tells the zeros apart and equates NaNs.
 macro_rules! check_extremes {
     ($old:expr, $value:expr, $index:expr) => {{
         let (old, value, index) = ($old, $value, $index);
@@ -114,9 +117,13 @@ macro_rules! check_extremes {
             _ if old < value || (old == value && old.is_sign_negative()) => (old, value),
             _ => (value, old),
         };
-        for ((seen, cells), expected) in
-            [(run::<Min, _, 2>([old; 2], index, value), least), (run::<Max, _, 2>([old; 2], index, value), greatest)]
-        {
+        let nan = [old, value].into_iter().find(|float| float.is_nan());
+        for ((seen, cells), expected) in [
+            (run::<Min, _, 2>([old; 2], index, value), least),
+            (run::<Max, _, 2>([old; 2], index, value), greatest),
+            (run::<Minimum, _, 2>([old; 2], index, value), nan.unwrap_or(least)),
+            (run::<Maximum, _, 2>([old; 2], index, value), nan.unwrap_or(greatest)),
+        ] {
             assert_eq!([seen.to_bits(), cells[1 - index].to_bits()], [old.to_bits(); 2]);
             assert_eq!(format!("{:?}", cells[index]), format!("{expected:?}"), "of {old:?} and {value:?}");
         }

@@ -7,6 +7,8 @@
 pub mod layout;
 
 #[cfg(target_arch = "nvptx64")]
+pub mod halves;
+#[cfg(target_arch = "nvptx64")]
 pub mod jobs;
 #[cfg(target_arch = "nvptx64")]
 pub mod litmus;
@@ -16,3 +18,5 @@ pub mod plumbing;
 pub mod remote;
 #[cfg(target_arch = "nvptx64")]
 pub mod sums;
+#[cfg(target_arch = "nvptx64")]
+pub mod twins;

@@ -1,6 +1,6 @@
-//! A script for `ExactSum`.
+//! Scripts for `ExactSum`.
 
-use kernel_support::{block_index, sync_threads, thread_index};
+use kernel_support::{block_index, global_index, sync_threads, thread_index};
 use nvptx_atomics::ExactSum;
 
 /// The sum of a block's thread indices, added among huge terms that cancel.
@@ -22,4 +22,27 @@ pub unsafe fn exact(memory: *mut u32) -> u32 {
     sum.add(thread_index() as f32);
     sync_threads();
     sum.total() as u32
+}
+
+/// The bits of the total of one of eight sums, in turn for each thread: ties, subnormals, overflow and NaN.
+///
+/// # Safety
+/// `memory` has a cleared sum for each thread.
+#[inline(always)]
+pub unsafe fn rounded(memory: *mut u32) -> u32 {
+    const BIG: f32 = 16_777_216.0;
+    static TERMS: [[f32; 3]; 8] = [
+        [3e38, 1e-45, -3e38],
+        [BIG, 1.0, 0.0],
+        [BIG, 1.0, 1e-18],
+        [-BIG, -3.0, 1e-45],
+        [f32::MAX, f32::MAX, f32::MIN],
+        [f32::MIN, f32::MIN, 1.0],
+        [f32::INFINITY, f32::MIN, 1.0],
+        [f32::INFINITY, 1.0, f32::NEG_INFINITY],
+    ];
+    // SAFETY: the caller's contract.
+    let sum = unsafe { ExactSum::from_ptr(memory.cast::<ExactSum>().add(global_index())) };
+    TERMS[global_index() % TERMS.len()].iter().for_each(|&term| sum.add(term));
+    sum.total().to_bits()
 }

@@ -48,7 +48,7 @@ impl Scalar {
         1 << (self.bits() - 1)
     }
 
-    /// Each format has over twice the precision of the next, so a sum that is rounded in steps is rounded rightly.
+    /// Each format has over twice the precision of the next, so a result that is rounded in steps is rounded rightly.
     pub fn encode(self, value: f64) -> u128 {
         match self {
             Self::Integer { .. } => value as i128 as u128 & self.ones(),
@@ -93,6 +93,7 @@ impl Model {
             Op::Swap => operand,
             Op::Add => old.wrapping_add(operand),
             Op::Sub => old.wrapping_sub(operand),
+            Op::Mul => old.wrapping_mul(operand),
             Op::Min | Op::Minimum => (old ^ bias).min(operand ^ bias) ^ bias,
             Op::Max | Op::Maximum => (old ^ bias).max(operand ^ bias) ^ bias,
             Op::And => old & operand,
@@ -100,6 +101,7 @@ impl Model {
             Op::Xor => old ^ operand,
             Op::Nand => !(old & operand),
             Op::Not => !old,
+            Op::Increment => old.wrapping_add(1),
             Op::Inc if old >= operand => 0,
             Op::Inc => old + 1,
             Op::Dec if old == 0 || old > operand => operand,
@@ -114,7 +116,8 @@ impl Model {
     }
 
     fn is_float_arithmetic(self) -> bool {
-        self.scalar.is_float() && matches!(self.op, Op::Add | Op::Sub | Op::Min | Op::Max | Op::Minimum | Op::Maximum)
+        use Op::*;
+        self.scalar.is_float() && matches!(self.op, Add | Sub | Mul | Min | Max | Minimum | Maximum)
     }
 
     fn next_float(self, old: f64, operand: f64) -> f64 {
@@ -123,6 +126,7 @@ impl Model {
         match self.op {
             Op::Add => flush(flush(old) + flush(operand)),
             Op::Sub => flush(flush(old) - flush(operand)),
+            Op::Mul => old * operand,
             Op::Minimum | Op::Maximum if old.is_nan() || operand.is_nan() => f64::NAN,
             _ if old.is_nan() => operand,
             _ if operand.is_nan() => old,

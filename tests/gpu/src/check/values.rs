@@ -39,6 +39,7 @@ impl Draw {
     pub fn initial(&self, rng: &mut Rng) -> u128 {
         match self.op {
             Op::Add | Op::Sub if self.scalar.is_float() => 0,
+            Op::Mul => self.scalar.encode(3.0),
             Op::And => self.scalar.ones(),
             Op::Or => 0,
             _ => self.edge(rng),
@@ -50,6 +51,9 @@ impl Draw {
         match op {
             // Every partial sum is a whole number up to 256, which even `bf16` holds exactly.
             Op::Add | Op::Sub if scalar.is_float() => scalar.encode(if rng.u8(..4) == 0 { -1.0 } else { 1.0 }),
+            // Few enough powers of two that no partial product leaves the range of `f16`, and no even integer.
+            Op::Mul if scalar.is_float() => scalar.encode(*[2.0, 0.5, 1.0].get(rng.usize(..48)).unwrap_or(&-1.0)),
+            Op::Mul => rng.u128(..) & scalar.ones() | 1,
             Op::And => scalar.ones() ^ 1 << rng.u32(..scalar.bits()),
             Op::Or => 1 << rng.u32(..scalar.bits()),
             Op::Inc | Op::Dec => 200,

@@ -17,6 +17,7 @@ pub enum Op {
     Cas,
     Add,
     Sub,
+    Mul,
     Min,
     Max,
     /// As `Min` and `Max`, but a NaN wins.
@@ -27,6 +28,8 @@ pub enum Op {
     Xor,
     Nand,
     Not,
+    /// Adds 1, whatever the operand is.
+    Increment,
     Inc,
     Dec,
 }
@@ -38,7 +41,7 @@ impl Op {
         match name {
             "Store" => Some(Swap),
             "CompareExchange" => Some(Cas),
-            _ => [Load, Wait, Swap, Cas, Add, Sub, Min, Max, Minimum, Maximum, And, Or, Xor, Nand, Inc, Dec]
+            _ => [Load, Wait, Swap, Cas, Add, Sub, Mul, Min, Max, Minimum, Maximum, And, Or, Xor, Nand, Inc, Dec]
                 .into_iter()
                 .find(|op| format!("{op:?}").eq_ignore_ascii_case(name)),
         }
@@ -62,7 +65,7 @@ pub enum Output {
 pub enum Team {
     /// Each thread for itself.
     Thread,
-    /// Any lanes, which combine their adds.
+    /// Any lanes, which combine their updates.
     Aggregate,
     /// The lanes of the mask in the second operand, which combine the first. There is no cell.
     Reduction,

@@ -22,17 +22,32 @@ const fn derived(name: &'static str, like: &'static str, only: Option<Class>, op
 }
 
 const CAS: &str = "compare_exchange";
+const VERDICT: &str = "compare_exchange's verdict";
 const POINTER: Option<Class> = Some(Class::Pointer);
+const UNSIGNED: Option<Class> = Some(Class::Unsigned);
 const WEAK_LOOP: &str = "let mut seen = b; \
     loop { match atomic.compare_exchange_weak(seen, a, ORDER, Relaxed) { Ok(old) => break old, Err(it) => seen = it } }";
 
-const DERIVED: [Derived; 12] = [
-    derived("compare_exchange's verdict", CAS, None, Op::Cas, "atomic.compare_exchange(a, b, ORDER, Acquire).is_ok()"),
+const TWIN_CAS: &str = "let found = twins::cell(atomic).compare_exchange(twins::twin(a), twins::twin(b), ORDER, Relaxed); \
+    twins::integer(found.unwrap_or_else(|found| found))";
+
+#[rustfmt::skip]
+const DERIVED: &[Derived] = &[
+    derived(VERDICT, CAS, None, Op::Cas, "atomic.compare_exchange(a, b, ORDER, Acquire).is_ok()"),
     derived("compare_exchange_weak", CAS, None, Op::Swap, WEAK_LOOP),
     derived("update", CAS, None, Op::Swap, "atomic.update(ORDER, Relaxed, |_| a)"),
     derived("try_update", CAS, None, Op::Swap, "atomic.try_update(ORDER, Acquire, |_| Some(a)).unwrap_or(b)"),
     derived("fetch_update", CAS, None, Op::Load, "atomic.fetch_update(ORDER, SeqCst, |_| None).err().unwrap_or(b)"),
     derived("wait_until", "wait", None, Op::Load, "let mut n = 0; atomic.wait_until(|_| { n += 1; n > 2 }, ORDER)"),
+    derived("wait_with_backoff", "wait", None, Op::Wait, "atomic.wait_with_backoff(a, 0, ORDER)"),
+    derived("wait_until_with_backoff", "wait", UNSIGNED, Op::Load,
+        "let mut n = 0; atomic.wait_until_with_backoff(|_| { n += 1; n > 30 }, u32::MAX, ORDER)"),
+    derived("store_add_at", "store_add", None, Op::Add, "core::slice::from_ref(atomic).store_add_at(0, a, ORDER)"),
+    derived("load of a struct", "load", UNSIGNED, Op::Load, "twins::integer(twins::cell(atomic).load(ORDER))"),
+    derived("store of a struct", "store", UNSIGNED, Op::Swap, "twins::cell(atomic).store(twins::twin(a), ORDER)"),
+    derived("swap of a struct", "swap", UNSIGNED, Op::Swap,
+        "twins::integer(twins::cell(atomic).swap(twins::twin(a), ORDER))"),
+    derived("compare_exchange of a struct", CAS, UNSIGNED, Op::Cas, TWIN_CAS),
     derived("swap by core's", "swap", None, Op::Swap, "atomic.swap(a, core::sync::atomic::Ordering::ORDER)"),
     derived("fetch_not", "fetch_xor", Some(Class::Bool), Op::Not, "atomic.fetch_not(ORDER)"),
     derived("fetch_ptr_add", "swap", POINTER, Op::Add, "atomic.fetch_ptr_add(a.addr(), ORDER)"),
@@ -100,16 +115,17 @@ fn case(
     (space, scope, order): (Space, Scope, Order),
     level: &Level,
 ) -> Case {
-    let is_verdict = derived.is_some_and(|derived| derived.op == Op::Cas);
+    let is_verdict = derived.is_some_and(|derived| derived.name == VERDICT);
     let (name, op, call) = match derived {
         None => (method.name, Op::named(method.op).expect("a modelled op"), method.call(ty, space, scope, order)),
         Some(Derived { name, op, rust, .. }) => {
             let expression = format!("{{ {} {} }}", bindings(ty, space, scope), rust.replace("ORDER", order.name()));
             let result = if is_verdict { "bool".to_owned() } else { Method::value_type(ty) };
-            (*name, *op, Call { expression, result: Some(result) })
+            (*name, *op, Call { expression, result: (!method.is_store()).then_some(result) })
         }
     };
-    let case = Case::new(format!("Atomic<{ty}, {scope}, {space}>::{name} {order}"), &call, ty, op, space, scope);
+    let title = format!("Atomic<{ty}, {scope}, {space}>::{name} {order}");
+    let case = Case::new(title, &call, method.accessed(ty), op, space, scope);
     let output = if is_verdict { Output::Matched } else { case.output };
     let (era, is_native) = (era(level), method.native_gate(ty, space, scope).is_some_and(|gate| level.meets(&gate)));
     // Arithmetic on halves changes from target to target, inside the emulations.

@@ -24,9 +24,12 @@ struct Row {
 const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 64), rust: "", expected: |_| 0 };
 
 const ROWS: &[Row] = &[
-    Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 3, ..PLAIN },
-    Row { covers: "borrowed cells", rust: "plumbing::borrowed_cells(memory)", expected: |_| 7, ..PLAIN },
+    Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 5, ..PLAIN },
+    Row { covers: "borrowed cells", rust: "plumbing::borrowed_cells(memory)", expected: |_| 15, ..PLAIN },
     Row { covers: "ExactSum", rust: "sums::exact(memory)", expected: |_| (0..64).sum(), ..PLAIN },
+    Row { covers: "ExactSum's rounding", rust: "sums::rounded(memory)", expected: rounded_total, ..PLAIN },
+    Row { covers: "store_add_at, f16", rust: "halves::scatter::<half::f16>(memory)", expected: scattered, ..PLAIN },
+    Row { covers: "store_add_at, bf16", rust: "halves::scatter::<half::bf16>(memory)", expected: scattered, ..PLAIN },
     Row {
         covers: "mapa",
         needs: &["sm_90", "ptx_80"],
@@ -35,6 +38,21 @@ const ROWS: &[Row] = &[
         expected: |thread| thread ^ 64,
     },
 ];
+
+fn rounded_total(thread: u32) -> u32 {
+    let big = 2f32.powi(24);
+    let totals = [1e-45, big, big + 2.0, -big - 2.0, f32::MAX, f32::NEG_INFINITY, f32::INFINITY, f32::NAN];
+    totals[thread as usize % totals.len()].to_bits()
+}
+
+/// Eight threads add to each cell.
+fn scattered(thread: u32) -> u32 {
+    match thread % 64 % 10 {
+        0 | 9 => 0xffa5,
+        4 => (-0f32).to_bits(),
+        number => (8.0 * number as f32).to_bits(),
+    }
+}
 
 pub struct Script {
     pub name: String,

@@ -14,7 +14,7 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
         cases.extend(reductions());
         cases.extend(forms::reductions(level));
     }
-    // Lanes that cannot find each other make plain atomic adds.
+    // Lanes that cannot find each other make plain atomic updates.
     cases.extend(aggregates(level, if are_independent { depth } else { Depth::EachType }));
     // What decides the code: whether lanes can find each other, and which reductions are instructions.
     let means = (are_independent, forms::reductions(level).len());
@@ -64,20 +64,33 @@ fn reductions() -> Vec<Case> {
 }
 
 fn aggregates(level: &Level, depth: Depth) -> Vec<Case> {
-    let types = Vec::from_iter(scalars().into_iter().chain(Type::all().filter(|ty| ty.elements() > 1)));
-    let integers = Vec::from_iter(["u32", "u64"].map(type_named));
+    let types =
+        Vec::from_iter(scalars().into_iter().chain(Type::all().filter(|ty| ty.elements() > 1 || ty.needs_half())));
+    let integers = Vec::from_iter(scalars().into_iter().filter(|ty| ty.class() != Class::Float));
+    let unsigned = Vec::from_iter(["u32", "u64"].map(type_named));
     let mut cases = Vec::new();
-    for (name, rust, output, types) in [
-        ("store_add", "warp::store_add(atomic, a)", Output::Nothing, &types),
-        ("fetch_add", "warp::fetch_add(atomic, a)", Output::Old, &types),
-        ("store_add, then load", "warp::store_add(atomic, a); atomic.load(Relaxed)", Output::Reloaded, &integers),
+    for (name, op, rust, output, types) in [
+        ("store_add", Op::Add, "warp::store_add(atomic, a)", Output::Nothing, &types),
+        ("fetch_add", Op::Add, "warp::fetch_add(atomic, a)", Output::Old, &types),
+        ("store_min", Op::Min, "warp::store_min(atomic, a)", Output::Nothing, &types),
+        ("store_max", Op::Max, "warp::store_max(atomic, a)", Output::Nothing, &types),
+        ("store_and", Op::And, "warp::store_and(atomic, a)", Output::Nothing, &integers),
+        ("store_or", Op::Or, "warp::store_or(atomic, a)", Output::Nothing, &integers),
+        ("fetch_increment", Op::Increment, "warp::fetch_increment(atomic)", Output::Old, &integers),
+        (
+            "store_add, then load",
+            Op::Add,
+            "warp::store_add(atomic, a); atomic.load(Relaxed)",
+            Output::Reloaded,
+            &unsigned,
+        ),
     ] {
         for (turn, &ty) in types.iter().enumerate() {
             for (space, scope) in cells(method("fetch_add"), ty, level, depth, turn / 2) {
                 let expression = format!("{{ {} {rust} }}", bindings(ty, space, scope));
                 let call = Call { expression, result: (output != Output::Nothing).then(|| Method::value_type(ty)) };
                 let name = format!("warp::{name} on Atomic<{ty}, {scope}, {space}>");
-                let case = Case::new(name, &call, ty, Op::Add, space, scope).or_on_stack(space);
+                let case = Case::new(name, &call, ty, op, space, scope).or_on_stack(space);
                 cases.push((
                     space,
                     Case { team: Team::Aggregate, output, contended: output != Output::Reloaded, ..case },

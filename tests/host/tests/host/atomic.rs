@@ -79,6 +79,91 @@ fn float_min_and_max_ignore_a_nan_and_order_the_zeros() {
 }
 
 #[test]
+fn products_wrap_or_round_and_a_nan_wins_the_minimum_and_maximum() {
+    fn check<T: Value + FromF32 + std::fmt::Debug>()
+    where
+        Atomic<T>: Supports<op::Mul> + Supports<op::Minimum> + Supports<op::Maximum>,
+    {
+        const NAN: f32 = f32::NAN;
+        for case in [
+            [1.5, -2.0, -3.0, -2.0, 1.5],
+            [0.0, -0.0, -0.0, -0.0, 0.0],
+            [-NAN, 1.0, NAN, NAN, NAN],
+            [1.0, NAN, NAN, NAN, NAN],
+        ] {
+            let [old, value, product, least, greatest] = case.map(T::from_f32);
+            let cells = [old; 3].map(Atomic::new);
+            cells[0].store_mul(value, Relaxed);
+            cells[1].store_minimum(value, Relaxed);
+            assert_same!(cells[2].fetch_maximum(value, Relaxed), old, "{case:?}");
+            assert_same!(cells.map(Atomic::into_inner), [product, least, greatest], "{case:?}");
+        }
+    }
+    check::<f16>();
+    check::<bf16>();
+    check::<f32>();
+    check::<f64>();
+    let byte = Atomic::new(-100i8);
+    assert_eq!((byte.fetch_mul(3, Relaxed), byte.into_inner()), (-100, -44));
+}
+
+#[test]
+fn a_pointer_takes_tag_bits_and_still_reaches_its_target() {
+    let mut node = 5u64;
+    let (plain, link) = (&raw mut node, Atomic::<_>::default());
+    let tagged = |tag| plain.map_addr(|address| address | tag);
+    link.store(plain, Relaxed);
+    assert_eq!(link.fetch_or(3, AcqRel), plain);
+    assert_eq!(link.fetch_xor(6, AcqRel), tagged(3));
+    assert_eq!(link.fetch_and(!4, AcqRel), tagged(5));
+    link.store_and(!7, Release);
+    assert_eq!(unsafe { *link.into_inner() }, 5);
+}
+
+/// The bitwise methods take a type parameter for the sake of pointers, which other callers must not have to name.
+#[test]
+fn a_mask_and_its_cell_give_each_other_their_type() {
+    fn set<T: Value + From<bool>>(cell: &Atomic<T>, bits: T)
+    where
+        Atomic<T>: Supports<op::Or>,
+    {
+        cell.store_or(bits, Relaxed);
+        cell.fetch_or(true.into(), Relaxed);
+    }
+    let cell = Atomic::<_>::default();
+    cell.fetch_xor(0x80u8, Relaxed);
+    cell.fetch_xor(0x1_04u32 as _, Relaxed);
+    set(&cell, 2);
+    assert_eq!(cell.into_inner(), 0x87);
+}
+
+#[test]
+fn a_packed_cell_is_swapped_and_compared_as_a_whole() {
+    let [first, second] = [[1.0f32, 2.0, 3.0, 4.0], [1.0, 2.0, 3.0, 5.0]].map(Packed::new);
+    let cell = Atomic::new(first);
+    assert_eq!(cell.compare_exchange(second, second, Relaxed, Relaxed), Err(first));
+    assert_eq!(cell.swap(second, Relaxed), first);
+    assert_eq!(cell.compare_exchange(second, first, Relaxed, Relaxed), Ok(second));
+    std::thread::scope(|threads| {
+        let rotate = |old: Packed<f32, 4>| Packed::new([old[1], old[2], old[3], old[0]]);
+        let cell = &cell;
+        for _ in 0..3 {
+            threads.spawn(move || (0..1003).for_each(|_| _ = cell.update(Relaxed, Relaxed, rotate)));
+        }
+    });
+    assert_eq!(*cell.into_inner(), [2.0, 3.0, 4.0, 1.0]);
+}
+
+#[test]
+fn a_scattered_add_checks_its_index_and_its_ordering() {
+    let cells = [f16::ONE; 3].map(Atomic::new);
+    cells.store_add_at(2, f16::ONE, Ordering::Release);
+    assert!(catch_unwind(|| cells.store_add_at(3, f16::ONE, Relaxed)).is_err());
+    assert!(catch_unwind(|| cells.store_add_at(0, f16::ONE, Ordering::Acquire)).is_err());
+    assert_eq!(cells.map(|cell| cell.into_inner().to_f32()), [1.0, 1.0, 2.0]);
+}
+
+#[test]
 fn alignment_equals_size() {
     macro_rules! layouts {
         ($($ty:ty),*) => { [$((size_of::<Atomic<$ty>>(), align_of::<Atomic<$ty>>())),*] };
