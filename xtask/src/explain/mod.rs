@@ -1,14 +1,17 @@
 //! `cargo xtask explain`
 
+mod compounds;
+
 use anyhow::{Context, Error, Result, bail, ensure};
-use calls::{Call, METHODS, Method, PRELUDE};
+use calls::{Call, METHODS, Method, PRELUDE, independent_lanes};
+use compounds::{COMPOUNDS, Compound, Kind, PLAIN};
 use nvptx_atomics_spec::{Function, Gate, Order, Scope, Space, Table, Type};
 use toolchain::{Profile, Target, Toolchain};
 
 /// Show what one operation needs, and the PTX and SASS that it becomes
 #[derive(clap::Args)]
 pub struct Args {
-    /// A method of Atomic, such as fetch_max, or an intrinsic, such as atom::umax
+    /// A method of Atomic, such as fetch_max, or a function, such as warp::store_add or atom::umax
     name: String,
     /// The value's type, such as f32, ptr or "[f16;2]"
     #[arg(value_name = "TYPE")]
@@ -36,15 +39,20 @@ struct Subject {
     gate: Gate,
     /// From where it is one instruction.
     native_gate: Option<Gate>,
-    /// A constant expression for whether it is so in this build.
-    is_native: String,
+    /// A constant expression for whether it is so in this build, where the crate has one.
+    is_native: Option<String>,
+    /// From where lanes combine their calls, if they ever do.
+    combining_gate: Option<Gate>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let table = Table::builtin();
-    let Subject { call, gate, native_gate, is_native } = match Method::named(&args.name) {
-        Some(method) => args.method(method)?,
-        None => args.intrinsic(table.function(&args.name).with_context(|| unknown_name(table, &args.name))?)?,
+    ensure!(!PLAIN.contains(&&*args.name), "`{}` makes no atomic access; explain the method that does", args.name);
+    let (method, compound) = (Method::named(&args.name), Compound::named(&args.name));
+    let Subject { call, gate, native_gate, is_native, combining_gate } = match (method, compound) {
+        (Some(method), _) => args.method(method, None)?,
+        (_, Some(compound)) => args.method(compound.method(), Some(compound))?,
+        _ => args.intrinsic(table.function(&args.name).with_context(|| unknown_name(table, &args.name))?)?,
     };
 
     let target = Target::from_flag(&args.sm)?;
@@ -52,7 +60,8 @@ pub fn run(args: Args) -> Result<()> {
         Some(text) => table.level([format!("ptx_{}", text.replace('.', ""))]).map_err(Error::msg)?.ptx,
         None => {
             let sm = target.level()?.sm;
-            native_gate.iter().filter(|native| native.sm <= sm).fold(gate.ptx, |ptx, native| ptx.max(native.ptx))
+            let within_reach = native_gate.iter().chain(&combining_gate).filter(|better| better.sm <= sm);
+            within_reach.fold(gate.ptx, |ptx, better| ptx.max(better.ptx))
         }
     };
     let target = target.with_ptx(version.number());
@@ -61,6 +70,7 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(missing.is_empty(), "`{}` needs {gate} here; raise --sm or --ptx to {}", args.name, missing.join(" and "));
 
     let tools = Toolchain::pinned()?;
+    let is_native = is_native.unwrap_or_else(|| native_gate.iter().any(|gate| level.meets(gate)).to_string());
     let probe = format!("core::arch::asm!(\"// native {{}}\", const ({is_native}) as u8);");
     let source = PRELUDE.to_owned() + &calls::kernel("explained", &(probe + &call.statement()));
     let ptx = tools.compile(&source, &target, Profile::Release)?;
@@ -70,6 +80,11 @@ pub fn run(args: Args) -> Result<()> {
         (true, _) => println!("Native:  yes"),
         (false, Some(native)) if !level.meets(&native) => println!("Native:  no, emulated until {native}"),
         (false, _) => println!("Native:  no, emulated"),
+    }
+    match combining_gate {
+        Some(gate) if level.meets(&gate) => println!("Lanes:   combine, and one makes that atomic for each cell"),
+        Some(gate) => println!("Lanes:   each makes that atomic, until {gate}"),
+        None => {}
     }
     println!("\nPTX:");
     let body = ptx.lines().skip_while(|line| *line != "{").skip(1).take_while(|line| *line != "}");
@@ -90,19 +105,46 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    fn method(&self, method: &Method) -> Result<Subject> {
-        let ty = self.ty(Type::all().filter(|&ty| method.takes(ty)))?;
-        let spaces = Space::ALL.iter().copied().filter(|&space| space != Space::Multimem);
+    /// `method`, or a `compound` that is like it.
+    fn method(&self, method: &Method, compound: Option<&Compound>) -> Result<Subject> {
+        let kind = compound.map_or(Kind::Alias, |compound| compound.kind);
+        let has_cell = !matches!(kind, Kind::Reduction | Kind::Sum);
+        let takes = |&ty: &Type| kind != Kind::Sum && compound.map_or(method.takes(ty), |compound| compound.takes(ty));
+        let spaces = Space::ALL.iter().copied().filter(|&space| has_cell && space != Space::Multimem);
+        let scopes = Scope::ALL.iter().copied().filter(|_| has_cell);
+        let orders = method.orders().iter().copied().filter(|_| has_cell && kind != Kind::Aggregate);
+
+        // Only `ExactSum` has no type, and its terms are `f32`.
+        let ty = self.ty(Type::all().filter(takes))?.or("f32".parse().ok()).context("the table has `f32`")?;
         let space = choose("space", self.space.as_deref(), spaces, Space::keyword, Space::Global)?;
-        let scope = choose("scope", self.scope.as_deref(), Scope::ALL.iter().copied(), Scope::keyword, Scope::Gpu)?;
-        let order =
-            choose("order", self.order.as_deref(), method.orders().iter().copied(), Order::keyword, Order::Relaxed)?;
-        let (((ty, space), scope), order) = ty.zip(space).zip(scope).zip(order).context("a method has every choice")?;
-        Ok(Subject {
-            call: method.call(ty, space, scope, order),
+        let scope = choose("scope", self.scope.as_deref(), scopes, Scope::keyword, Scope::Gpu)?;
+        let order = choose("order", self.order.as_deref(), orders, Order::keyword, Order::Relaxed)?;
+        let (space, scope) = (space.unwrap_or(Space::Global), scope.unwrap_or(Scope::Gpu));
+        let order = order.unwrap_or(Order::Relaxed);
+
+        let plain = Subject {
+            call: compound.map_or_else(|| method.call(ty, space, scope, order), |it| it.call(ty, space, scope, order)),
             gate: method.gate(ty, space, scope).context("no target has this")?,
             native_gate: method.native_gate(ty, space, scope),
-            is_native: format!("<{} as Supports<op::{}>>::NATIVE", Method::cell_type(ty, space, scope), method.op),
+            is_native: Some(format!(
+                "<{} as Supports<op::{}>>::NATIVE",
+                Method::cell_type(ty, space, scope),
+                method.op
+            )),
+            combining_gate: None,
+        };
+        Ok(match kind {
+            Kind::Alias => plain,
+            Kind::Sequence | Kind::Sum => Subject { native_gate: None, is_native: None, ..plain },
+            Kind::Aggregate => {
+                let finds_lanes = gate_of("internal::activemask", None).context("the table has `activemask`")?;
+                Subject { combining_gate: Some(finds_lanes.and(independent_lanes())), ..plain }
+            }
+            Kind::Reduction => {
+                let mut reductions = method.intrinsics.iter().map(|path| path.replace("atom::", "redux::"));
+                let native_gate = reductions.find_map(|path| gate_of(&path, Some(ty)));
+                Subject { gate: independent_lanes().clone(), native_gate, is_native: None, ..plain }
+            }
         })
     }
 
@@ -129,8 +171,9 @@ impl Args {
         Ok(Subject {
             call: calls::intrinsic(&form),
             gate: form.gate(),
-            native_gate: None,
-            is_native: "true".to_owned(),
+            native_gate: Some(form.gate()),
+            is_native: None,
+            combining_gate: None,
         })
     }
 
@@ -146,6 +189,11 @@ impl Args {
             Some((text, _)) => bail!("`{name}` does not take `{text}`; give one of: {choices}"),
         }
     }
+}
+
+/// The gate of a function of the table that has no choice but its type.
+fn gate_of(path: &str, ty: Option<Type>) -> Option<Gate> {
+    Some(Table::builtin().function(path)?.form(ty, None, None, None)?.gate())
 }
 
 /// The given choice, else the usual one, else the first. `None` if the operation has no such choice.
@@ -165,8 +213,12 @@ fn choose<T: Copy + Ord>(
 }
 
 fn unknown_name(table: &Table, name: &str) -> String {
-    let methods = METHODS.map(|method| method.name).join(", ");
+    let names = METHODS.iter().map(|method| method.name).chain(COMPOUNDS.iter().map(|compound| compound.name));
+    let (others, methods): (Vec<_>, Vec<_>) = names.partition(|name| name.contains("::"));
+    let (methods, others) = (methods.join(", "), others.join(", "));
     let public = table.functions().filter(|function| !function.instruction.is_internal());
     let intrinsics = Vec::from_iter(public.map(Function::path)).join(", ");
-    format!("unknown operation `{name}`\n\nMethods of Atomic: {methods}\n\nIntrinsics: {intrinsics}")
+    format!(
+        "unknown operation `{name}`\n\nMethods of Atomic: {methods}\n\nBuilt on it: {others}\n\nIntrinsics: {intrinsics}"
+    )
 }
