@@ -8,8 +8,8 @@ use core::marker::PhantomData;
 
 /// "This call has a form, and the features allow it": the one bound that generic code needs for an intrinsic.
 ///
-/// `F` is the function's own path. The bound goes on the pointer, or on the value or else the scope where there is
-/// no pointer. The ordering and the scope follow `F`, as far as the function has them.
+/// `F` is the function's own path. The bound goes on the first that it has of the pointer, the value, the scope
+/// and the ordering. The ordering and the scope follow `F`, as far as the function has them.
 ///
 /// | Call | Bound |
 /// |---|---|
@@ -17,6 +17,7 @@ use core::marker::PhantomData;
 /// | `mmio::ld(p)` | `P: Has<mmio::ld>` |
 /// | `redux::umin(v, mask)` | `T: Has<redux::umin>` |
 /// | `fence(order, scope)` | `S: Has<fence, O>` |
+/// | `cluster::arrive(order)` | `O: Has<cluster::arrive>` |
 ///
 /// ```
 /// use nvptx_atomics::*;
@@ -31,21 +32,27 @@ use core::marker::PhantomData;
 ///     }
 /// }
 ///
-/// let mut cell = 1.0f32;
-/// assert_eq!(unsafe { twice(Global::ptr(&raw mut cell), 2.0, Gpu) }, 3.0);
+/// static CELL: Atomic<f32> = Atomic::new(1.0);
+/// assert_eq!(unsafe { twice(Global::ptr(CELL.as_ptr()), 2.0, Gpu) }, 3.0);
 /// ```
 #[diagnostic::on_unimplemented(message = "`{F}` cannot be called with `{Self}`")]
 pub trait Has<F, X = (), Y = ()> {
     /// # Safety
     /// As for the function `F`.
     #[doc(hidden)]
-    unsafe fn emit(operands: &[u128]) -> u128;
+    unsafe fn emit(operands: Operands<'_>) -> u128;
 }
 
-/// A type or marker that the table knows. Being private, it also seals the public traits.
-pub trait Listed {
+/// The bits of a call's operands. No other crate can name or make one, and so none can implement or use `emit`.
+pub struct Operands<'a>(pub(crate) &'a [u128]);
+
+/// A type or marker that the table knows.
+pub(crate) trait Listed {
     const TABLE_ID: usize;
 }
+
+/// One of this crate's spaces or scopes. [`Listed`] would not seal those traits, since a derived `Value` has it.
+pub(crate) trait Marker: Listed {}
 
 /// For each type, a bit at the [`place`] of each form that the features allow.
 pub type Places = [u32; TYPES];

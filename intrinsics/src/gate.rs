@@ -18,17 +18,19 @@ impl Need for Nothing {
     type Else<N: Need> = N;
 }
 
-/// A marker that is named after the feature to enable.
-pub trait Feature {}
-
-impl<F: Feature> Need for F {
-    const MET: bool = false;
-    type Else<N: Need> = F;
+/// Makes a type stand for features that are not enabled.
+macro_rules! unmet {
+    ([$($parameter:ident),*] $ty:ty) => {
+        impl<$($parameter),*> $crate::gate::Need for $ty {
+            const MET: bool = false;
+            type Else<N: $crate::gate::Need> = Self;
+        }
+    };
 }
+pub(crate) use unmet;
 
-impl<Sm, Ptx> Feature for (Sm, Ptx) {}
-
-impl<Features> Feature for OneOf<Features> {}
+unmet!([Sm, Ptx](Sm, Ptx));
+unmet!([Features] OneOf<Features>);
 
 /// Declares a trait that only [`Nothing`] implements, so that its error prints the feature as `{Self}`.
 macro_rules! enabled {

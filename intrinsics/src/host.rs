@@ -1,7 +1,7 @@
 //! What each instruction means off the device. The table's `host` column names these functions.
 //!
-//! They share one signature, so that the generated code need not tell them apart: the op's arithmetic, and the
-//! operands' bits in the template's order. Memory is accessed at each element's own width.
+//! Each takes the operands' bits in the template's order, and before them the op's arithmetic if its `hosts` row lists
+//! any meanings. Memory is accessed at each element's own width.
 
 use crate::{
     Order, Release, Value,
@@ -35,7 +35,7 @@ fn each_element<T: Value>(address: u128, operand: u128, access: impl Fn(u128, u1
 
 /// # Safety
 /// The first operand is the address of a `T`, as the instruction's contract describes it.
-pub unsafe fn load<T: Value, O: Order>(_: Arithmetic, operands: &[u128]) -> u128 {
+pub unsafe fn load<T: Value, O: Order>(operands: &[u128]) -> u128 {
     each_element::<T>(
         operands[0],
         0,
@@ -45,7 +45,7 @@ pub unsafe fn load<T: Value, O: Order>(_: Arithmetic, operands: &[u128]) -> u128
 
 /// # Safety
 /// As for [`load`].
-pub unsafe fn store<T: Value, O: Order>(_: Arithmetic, operands: &[u128]) -> u128 {
+pub unsafe fn store<T: Value, O: Order>(operands: &[u128]) -> u128 {
     each_element::<T>(operands[0], operands[1], |address, value| {
         with_cell!(cell: T::AsElement = address, cell.store(Raw::from_operand(value), O::ORDERING));
         0
@@ -54,7 +54,7 @@ pub unsafe fn store<T: Value, O: Order>(_: Arithmetic, operands: &[u128]) -> u12
 
 /// # Safety
 /// As for [`load`].
-pub unsafe fn cas<T: Value, O: Order>(_: Arithmetic, operands: &[u128]) -> u128 {
+pub unsafe fn cas<T: Value, O: Order>(operands: &[u128]) -> u128 {
     let failure = match O::ORDERING {
         Ordering::SeqCst => Ordering::SeqCst,
         success if acquires(success) => Ordering::Acquire,
@@ -96,57 +96,88 @@ pub unsafe fn release<T: Value, O: Order>(operation: Arithmetic, operands: &[u12
     unsafe { update::<T, Release>(operation, operands) }
 }
 
+/// The same for a store.
+///
+/// # Safety
+/// As for [`load`].
+#[expect(clippy::extra_unused_type_parameters)]
+pub unsafe fn release_store<T: Value, O: Order>(operands: &[u128]) -> u128 {
+    // SAFETY: the contract is the same.
+    unsafe { store::<T, Release>(operands) }
+}
+
+/// # Safety
+/// The operands are the addresses of a destination and a source, and the bytes for which both are valid.
+pub unsafe fn bulk<T: Value, O: Order>(operation: Arithmetic, operands: &[u128]) -> u128 {
+    for offset in (0..operands[2]).step_by(size_of::<T>()) {
+        // SAFETY: both elements are in the ranges that the caller vouches for.
+        unsafe {
+            let operand = <*mut T>::from_operand(operands[1] + offset).read();
+            update::<T, O>(operation, &[operands[0] + offset, T::to_operand(operand)]);
+        }
+    }
+    0
+}
+
 /// Declares the stand-ins that touch no memory.
 macro_rules! plain {
-    ($($(#[$doc:meta])* $name:ident<$t:ident, $o:ident>($operation:pat, $operands:pat) $body:block)*) => {$(
+    ($($(#[$doc:meta])* $name:ident<$t:ident, $o:ident>($($parameters:tt)*) $body:block)*) => {$(
         $(#[$doc])*
         #[allow(clippy::extra_unused_type_parameters)]
-        pub fn $name<$t: Value, $o: Order>($operation: Arithmetic, $operands: &[u128]) -> u128 $body
+        pub fn $name<$t: Value, $o: Order>($($parameters)*) -> u128 $body
     )*};
 }
 
 plain! {
-    fence<T, O>(_, _) {
+    fence<T, O>(_: &[u128]) {
         atomic::fence(O::ORDERING);
         0
     }
 
-    membar<T, O>(_, _) {
+    membar<T, O>(_: &[u128]) {
         atomic::fence(Ordering::SeqCst);
         0
     }
 
-    /// A sleep may last no time at all.
-    pause<T, O>(_, _) {
+    /// A sleep may last no time at all. It gives up the core, which the thread that is awaited may need.
+    pause<T, O>(_: &[u128]) {
+        #[cfg(unix)]
+        {
+            // `std` would bring a panic handler into a kernel's crate, which may have its own.
+            unsafe extern "C" {
+                safe fn sched_yield() -> i32;
+            }
+            sched_yield();
+        }
         core::hint::spin_loop();
         0
     }
 
     /// The reduction of a warp of one lane.
-    own_value<T, O>(operation, operands) {
+    own_value<T, O>(operation: Arithmetic, operands: &[u128]) {
         let value = T::from_operand(operands[0]);
         T::to_operand(if operation == Arithmetic::Abs { T::after_update(operation, value, value) } else { value })
     }
 
     /// The ballot of a warp of one lane.
-    truth<T, O>(_, operands) {
+    truth<T, O>(operands: &[u128]) {
         (operands[0] != 0).into()
     }
 
-    no_meaning<T, O>(_, _) {
+    no_meaning<T, O>(_: &[u128]) {
         panic!("this instruction has no meaning on the host; run the kernel on the simulator, nvptx-atomics-sim")
     }
 
-    first<T, O>(_, operands) {
+    first<T, O>(operands: &[u128]) {
         operands[0]
     }
 
     /// The mask of the only lane.
-    one<T, O>(_, _) {
+    one<T, O>(_: &[u128]) {
         1
     }
 
-    zero<T, O>(_, _) {
+    zero<T, O>(_: &[u128]) {
         0
     }
 }

@@ -7,8 +7,11 @@
 //! | make your own struct or enum atomic | [`#[derive(Value)]`](macro@Value) |
 //! | add floats exactly, with the same total on every run | [`ExactSum`] |
 //! | combine a warp's updates first | [`warp`] |
+//! | lock, count down, or wait for the whole grid | [`sync`] |
+//! | use the hardware's barriers | [`block`], [`cluster`], [`mbarrier`], [`fence_proxy`] |
 //! | get exactly one instruction | [`atom`], [`red`], [`ld()`], [`st()`], [`fence()`], [`redux`] |
-//! | use the rest of PTX's atomics | [`cache_hint`], [`mmio`], [`mapa()`], [`red_async`], [`multimem`] |
+//! | hint the caches, or reach devices and other GPUs | [`cache_hint`], [`l1_hint`], [`mmio`], [`multimem`] |
+//! | update memory without waiting | [`mapa()`], [`red_async`], [`st_async()`], [`red_bulk`] |
 //! | declare such calls, or choose code by target | [`#[nvptx_atomics]`](macro@nvptx_atomics) |
 //! | write generic code | [`Has`], [`Supports`] |
 //!
@@ -19,10 +22,10 @@
 //! BEST.fetch_max(2.5, Relaxed);
 //! assert_eq!(BEST.load(Acquire), 2.5);
 //!
-//! let mut hits = 0u32;
-//! // SAFETY: the pointer is valid. On the device it would have to be in global memory.
-//! unsafe { red::add(Global::ptr(&raw mut hits), 3, Relaxed, Gpu) };
-//! assert_eq!(hits, 3);
+//! static HITS: Atomic<u32> = Atomic::new(0);
+//! // SAFETY: a static is in global memory, and every access to this one is atomic.
+//! unsafe { red::add(Global::ptr(HITS.as_ptr()), 3, Relaxed, Gpu) };
+//! assert_eq!(HITS.load(Relaxed), 3);
 //! ```
 //!
 //! Search these pages for a CUDA or clang name, such as `atomicCAS`, to find its Rust call.
@@ -45,7 +48,7 @@
 //!
 //! Everything here also builds on stable Rust for a 64-bit host and is really atomic there, so a kernel's logic
 //! runs under `cargo test`. Spaces and scopes make no difference, subnormals are kept, and a thread is a warp of
-//! one lane.
+//! one lane. A hardware barrier has no meaning there, and panics.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, link_llvm_intrinsics), allow(internal_features))]
 #![warn(missing_docs)]
@@ -67,12 +70,16 @@ mod gate;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
 mod location;
+pub mod mbarrier;
 pub mod op;
 mod order;
 mod pointer;
 mod policy;
 mod scope;
+#[cfg(target_arch = "nvptx64")]
+mod single;
 mod space;
+pub mod sync;
 mod table;
 mod value;
 pub mod warp;
@@ -81,7 +88,7 @@ pub use atomic::{Atomic, Scatter, Supports};
 pub use exact_sum::ExactSum;
 pub use form::Has;
 pub use order::{AcqRel, Acquire, LoadOrder, Order, Relaxed, Release, RmwOrder, SeqCst, StoreOrder};
-pub use pointer::{Pointer, Ptr};
+pub use pointer::{Pointer, Ptr, ReadPointer};
 pub use policy::CachePolicy;
 pub use scope::{Cluster, Cta, Gpu, Scope, Sys};
 pub use space::{Generic, Global, Multimem, Shared, SharedCluster, Space};

@@ -36,7 +36,7 @@ pub trait LoadOrder: RmwOrder {}
 pub trait StoreOrder: RmwOrder {}
 
 /// An ordering that may or may not be known at compile time.
-pub trait AnyOrder: Copy {
+pub(crate) trait AnyOrder: Copy {
     const FIXED: Option<Ordering>;
 
     fn ordering(order: Self) -> Ordering;

@@ -11,9 +11,11 @@ use core::{fmt, marker::PhantomData};
 /// ```
 /// use nvptx_atomics::*;
 ///
-/// let mut bins = [0u32; 4];
-/// unsafe { red::add(Shared::ptr(bins.as_mut_ptr()).add(2), 5, Relaxed, Cta) };
-/// assert_eq!(bins, [0, 0, 5, 0]);
+/// // A static is in global memory. A local variable is on the stack, where no intrinsic may be used.
+/// static BINS: [Atomic<u32>; 4] = [const { Atomic::new(0) }; 4];
+/// let bins: Ptr<u32, Global> = unsafe { Global::ptr(BINS.as_ptr().cast_mut()) }.cast();
+/// unsafe { red::add(bins.add(2), 5, Relaxed, Gpu) };
+/// assert_eq!(BINS[2].load(Relaxed), 5);
 /// ```
 #[repr(transparent)]
 pub struct Ptr<T, A: Space>(*mut T, PhantomData<A>);
@@ -90,9 +92,9 @@ impl<T, A: Space> Raw for Ptr<T, A> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a pointer that an intrinsic takes",
     label = "expected `*mut T` or `Ptr<T, Space>`",
-    note = "make one with `&raw mut place`, `.cast_mut()` or `Atomic::as_ptr`"
+    note = "make one with `&raw mut place`, `.cast_mut()` or `Atomic::as_ptr`; only `ld` takes a `*const T`"
 )]
-pub trait Pointer: Raw {
+pub trait Pointer: Address {
     /// The type that it points to.
     type Value: Value;
     /// The space that it points into.
@@ -107,4 +109,55 @@ impl<T: Value> Pointer for *mut T {
 impl<T: Value, A: Space> Pointer for Ptr<T, A> {
     type Value = T;
     type Space = A;
+}
+
+/// What [`ld`](crate::ld()) takes as its location: a [`Pointer`], or a `*const T`, which is [`Generic`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a pointer that a load takes",
+    label = "expected `*const T`, `*mut T` or `Ptr<T, Space>`",
+    note = "make one with `&raw const place` or `Atomic::as_ptr`"
+)]
+pub trait ReadPointer: Address {
+    /// The type that it points to.
+    type Value: Value;
+    /// The space that it points into.
+    type Space: Space;
+}
+
+impl<T: Value> ReadPointer for *const T {
+    type Value = T;
+    type Space = Generic;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Pointer> ReadPointer for P {
+    type Value = P::Value;
+    type Space = P::Space;
+}
+
+/// A pointer as an operand. It seals the two public traits.
+pub(crate) trait Address: Copy {
+    /// The generic address.
+    fn address(pointer: Self) -> u128;
+}
+
+impl<T> Address for *const T {
+    #[inline(always)]
+    fn address(pointer: Self) -> u128 {
+        Raw::to_operand(pointer.cast_mut())
+    }
+}
+
+impl<T> Address for *mut T {
+    #[inline(always)]
+    fn address(pointer: Self) -> u128 {
+        Raw::to_operand(pointer)
+    }
+}
+
+impl<T, A: Space> Address for Ptr<T, A> {
+    #[inline(always)]
+    fn address(pointer: Self) -> u128 {
+        Raw::to_operand(pointer)
+    }
 }

@@ -7,6 +7,33 @@ use crate::value::Raw;
 #[repr(transparent)]
 pub struct CachePolicy(u64);
 
+impl CachePolicy {
+    /// Its bits, to keep in memory or to pass to other code.
+    ///
+    /// ```
+    /// # #[nvptx_atomics::nvptx_atomics] fn main() { #[when(all(sm_80, ptx_74))] {
+    /// use nvptx_atomics::*;
+    ///
+    /// let bits = unsafe { createpolicy::fractional::evict_last(1.0) }.to_bits();
+    /// assert_eq!(unsafe { CachePolicy::from_bits(bits) }.to_bits(), bits);
+    /// # }}
+    /// ```
+    #[inline(always)]
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The policy that has these bits. For those of a `cuda::access_property`, use
+    /// [`createpolicy::cvt`](crate::createpolicy::cvt()).
+    ///
+    /// # Safety
+    /// A `createpolicy` instruction on this kind of GPU makes these bits. PTX does not say what any others do.
+    #[inline(always)]
+    pub const unsafe fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
 impl Raw for CachePolicy {
     #[inline(always)]
     fn to_operand(policy: Self) -> u128 {

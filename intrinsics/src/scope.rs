@@ -1,6 +1,6 @@
 //! The threads that an operation is atomic and ordered with.
 
-use crate::form::Listed;
+use crate::form::Marker;
 use core::fmt::Debug;
 
 /// [`Cta`], [`Cluster`], [`Gpu`] or [`Sys`].
@@ -10,7 +10,7 @@ use core::fmt::Debug;
     message = "`{Self}` is not a scope",
     label = "expected `Cta`, `Cluster`, `Gpu` or `Sys`"
 )]
-pub trait Scope: Listed + Copy + Debug + Default + Send + Sync + 'static {}
+pub trait Scope: Marker + Copy + Debug + Default + Send + Sync + 'static {}
 
 macro_rules! scopes {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

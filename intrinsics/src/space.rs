@@ -1,6 +1,6 @@
 //! Address spaces, and what can be found out about a generic address.
 
-use crate::{Ptr, form::Listed};
+use crate::{Ptr, form::Marker};
 use core::fmt::Debug;
 
 /// Where a location is: [`Generic`], [`Global`], [`Shared`], [`SharedCluster`] or [`Multimem`].
@@ -8,7 +8,7 @@ use core::fmt::Debug;
     message = "`{Self}` is not an address space",
     label = "expected `Generic`, `Global`, `Shared` or `SharedCluster`"
 )]
-pub trait Space: Listed + Copy + Debug + Default + Send + Sync + 'static {}
+pub trait Space: Marker + Copy + Debug + Default + Send + Sync + 'static {}
 
 macro_rules! spaces {
     ($($(#[$doc:meta])* $name:ident, $place:literal;)*) => {$(

@@ -1,9 +1,9 @@
 //! Templates, and the registers that their operands need.
 
-use crate::{Instruction, Kind, Operand, Row, Table, Type};
+use crate::{Instruction, Kind, Operand, Row, Table, Type, model::Special};
 
 /// The `$names` that rows fill in. Any other is an operand.
-pub(crate) const AXES: [&str; 5] = ["order", "scope", "space", "op", "type"];
+pub(crate) const AXES: [&str; 6] = ["mnemonic", "order", "scope", "space", "op", "type"];
 
 /// Splits what follows a `$` into its name and the rest.
 fn split_name(text: &str) -> (&str, &str) {
@@ -26,13 +26,29 @@ pub(crate) fn fill<'a>(template: &str, lookup: impl Fn(&str) -> Option<&'a str>)
 }
 
 /// The size of each register of a type spelled like `.v4.f16x2`, or `None` if the two differ in size.
-pub(crate) fn register_bytes(ty: Type, spelling: &str) -> Option<usize> {
+fn register_bytes(ty: Type, spelling: &str) -> Option<usize> {
     let count = |text: &str| text.parse::<u8>().ok().map(usize::from);
     let registers = spelling.split('.').find_map(|part| count(part.strip_prefix('v')?)).unwrap_or(1);
     let scalar = spelling.rsplit('.').next()?.trim_start_matches(char::is_alphabetic);
     let (bits, packed) = scalar.split_once('x').unwrap_or((scalar, "1"));
     let bits = count(bits)? * count(packed)?;
     (bits >= 8 && bits * registers == ty.bytes() * 8).then_some(bits / 8)
+}
+
+/// The bytes of an operand, and of each of its registers. A value has none if its row's spelling does not fit it.
+pub(crate) fn sizes(kind: Kind, row: &Row) -> Option<(usize, usize)> {
+    match kind {
+        Kind::Value => Some((row.ty?.bytes(), register_bytes(row.ty?, &row.spelling)?)),
+        Kind::Mask | Kind::U32 | Kind::F32 | Kind::Bool | Kind::Predicate | Kind::Immediate => Some((4, 4)),
+        Kind::Address | Kind::Pointer | Kind::Mbarrier | Kind::Remote | Kind::Source => Some((8, 8)),
+        Kind::Policy | Kind::Phase | Kind::U64 => Some((8, 8)),
+    }
+}
+
+/// The register that an operand needs beyond Rust's own.
+pub(crate) fn special(kind: Kind, row: &Row) -> Option<Special> {
+    let is_wide = sizes(kind, row).is_some_and(|(_, each)| each == 16);
+    is_wide.then_some(Special::Wide).or((kind == Kind::Predicate).then_some(Special::Predicate))
 }
 
 /// A piece of an operand that fits one of Rust's register classes.
@@ -63,17 +79,15 @@ impl<'t> Asm<'t> {
         let mut asm = Self { registers: Vec::new(), operands: Vec::new(), before: Vec::new(), after: Vec::new() };
         let inputs = instruction.inputs.iter().enumerate().map(|(index, operand)| (Some(index), operand));
         for (input, operand) in inputs.chain(instruction.output.iter().map(|operand| (None, operand))) {
-            let (total, each) = match (operand.kind, row.ty) {
-                (Kind::Value, Some(ty)) => (ty.bytes(), register_bytes(ty, &row.spelling).unwrap_or(ty.bytes())),
-                (Kind::Mask | Kind::U32 | Kind::F32, _) => (4, 4),
-                _ => (8, 8),
-            };
-            asm.add(table, input, operand, total, each);
+            asm.add(table, input, operand, row);
         }
+        let immediate = instruction.immediate.as_ref();
+        asm.operands.extend(immediate.map(|operand| (operand.name.as_str(), format!("{{{}}}", operand.name))));
         asm
     }
 
-    fn add(&mut self, table: &Table, input: Option<usize>, operand: &'t Operand, total: usize, each: usize) {
+    fn add(&mut self, table: &Table, input: Option<usize>, operand: &'t Operand, row: &Row) {
+        let (total, each) = sizes(operand.kind, row).expect("the table has been validated");
         let step = each.min(8);
         let registers = (0..total / step).map(|index| Register {
             name: format!("{}_{index}", operand.name),
@@ -84,13 +98,13 @@ impl<'t> Asm<'t> {
         let names = Vec::from_iter(registers.clone().map(|register| format!("{{{}}}", register.name)));
         self.registers.extend(registers);
         let mut text = if names.len() == 1 { names.concat() } else { format!("{{{{{}}}}}", names.join(", ")) };
-        if let (16, Some(wide)) = (each, &table.wide) {
-            let name = format!("wide_{}", operand.name);
-            let glue = |template: &str| fill(template, |hole| Some(if hole == "wide" { &name } else { &text }));
-            self.before.push(glue(&wide.declare));
+        if let Some(special) = special(operand.kind, row) {
+            let (templates, name) = (&table.glue[&special], format!("{special}_{}", operand.name));
+            let glue = |template: &str| fill(template, |hole| Some(if hole == "special" { &name } else { &text }));
+            self.before.push(glue(&templates.declare));
             match input {
-                Some(_) => self.before.push(glue(&wide.pack)),
-                None => self.after.push(glue(&wide.unpack)),
+                Some(_) => self.before.push(glue(&templates.pack)),
+                None => self.after.push(glue(&templates.unpack)),
             }
             text = name;
         }

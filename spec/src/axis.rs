@@ -5,7 +5,6 @@ macro_rules! named {
     ($(#[$doc:meta])* $name:ident, $noun:literal { $($(#[$about:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
         pub enum $name { $($(#[$about])* $variant,)* }
 
         impl $name {
@@ -38,6 +37,7 @@ pub(crate) use named;
 
 named! {
     /// The address space of a location.
+    #[non_exhaustive]
     Space, "space" {
         /// Any of the others, decided at run time.
         Generic = "Generic",
@@ -54,6 +54,7 @@ named! {
 
 named! {
     /// The threads that an operation is atomic and ordered with.
+    #[non_exhaustive]
     Scope, "scope" {
         /// One block.
         Cta = "Cta",
@@ -68,6 +69,7 @@ named! {
 
 named! {
     /// A memory ordering, as in C++ and Rust.
+    #[non_exhaustive]
     Order, "ordering" {
         /// Atomic only.
         Relaxed = "Relaxed",

@@ -44,11 +44,14 @@ pub struct Lowering {
 }
 
 impl Lowering {
-    /// The instruction's opcode: `atom.relaxed.gpu.add.u32`.
+    /// The instruction's opcode, or its last if it has several statements: `atom.relaxed.gpu.add.u32`.
     pub fn opcode(&self) -> &str {
+        self.opcodes().last().unwrap_or_default()
+    }
+
+    fn opcodes(&self) -> impl Iterator<Item = &str> {
         let statements = self.text.rsplit_once(';').map_or(self.text.as_str(), |(statements, _)| statements);
-        let last = statements.rsplit(';').next().unwrap_or_default();
-        last.split_whitespace().next().unwrap_or_default()
+        statements.split(';').filter_map(|statement| statement.split_whitespace().next())
     }
 }
 
@@ -113,7 +116,7 @@ impl<'t> Function<'t> {
         let orders = choices(self.instruction.orders());
         let mut forms = Vec::new();
         for space in choices(self.instruction.spaces()).into_iter().filter(|&space| row.spaces.matches(space)) {
-            for &scope in scopes.iter().filter(|&&scope| row.scopes.matches(scope)) {
+            for &scope in &scopes {
                 forms.extend(orders.iter().map(|&order| Form { function: self, row, space, scope, order }));
             }
         }
@@ -153,20 +156,20 @@ fn newest<'t, T: PartialEq + Copy>(all: &'t [Spelling<T>], name: Option<T>, leve
 impl<'t> Form<'t> {
     /// The strictest of the rows that match it.
     pub fn gate(&self) -> Gate {
-        let Instruction { spaces, scopes, orders, extras, .. } = self.function.instruction;
-        let axes = [oldest(spaces, self.space), oldest(scopes, self.scope), oldest(orders, self.order)];
-        let extras = extras.iter().filter(|extra| {
-            extra.ops.matches(self.row.op) && extra.types.matches(self.row.ty) && extra.scopes.matches(self.scope)
-        });
+        let Instruction { spaces, scopes, orders, mnemonics, extras, .. } = self.function.instruction;
+        let mnemonic = mnemonics.last().map(|oldest| &oldest.gate);
+        let axes = [oldest(spaces, self.space), oldest(scopes, self.scope), oldest(orders, self.order), mnemonic];
+        let extras = extras.iter().filter(|extra| extra.matches(self.row, self.scope));
         axes.into_iter().flatten().chain(extras.map(|extra| &extra.gate)).fold(self.row.gate.clone(), Gate::and)
     }
 
     /// Every gate at which its spelling or its fences change, starting with its own.
     pub fn steps(&self) -> Vec<Gate> {
-        let Instruction { spaces, scopes, orders, .. } = self.function.instruction;
+        let Instruction { spaces, scopes, orders, mnemonics, .. } = self.function.instruction;
         let gates = alternatives(spaces, self.space).map(|spelling| &spelling.gate);
         let gates = gates.chain(alternatives(scopes, self.scope).map(|spelling| &spelling.gate));
         let gates = gates.chain(alternatives(orders, self.order).map(|spelling| &spelling.gate));
+        let gates = gates.chain(mnemonics.iter().map(|spelling| &spelling.gate));
         let own = self.gate();
         let mut steps = Vec::from_iter(gates.map(|gate| own.clone().and(gate)));
         steps.push(own);
@@ -184,7 +187,9 @@ impl<'t> Form<'t> {
         let space = newest(&instruction.spaces, self.space, level);
         let scope = newest(&instruction.scopes, self.scope, level);
         let order = newest(&instruction.orders, self.order, level);
+        let mnemonic = instruction.mnemonics.iter().find(|spelling| level.meets(&spelling.gate));
         let text = fill(&instruction.template, |name| match name {
+            "mnemonic" => mnemonic.map(|spelling| spelling.text.as_str()),
             "space" => space.map(|spelling| spelling.text.as_str()),
             "scope" => scope.map(|spelling| spelling.text.as_str()),
             "order" => order.map(|spelling| spelling.text.as_str()),
@@ -204,7 +209,7 @@ impl<'t> Form<'t> {
         let lowering = self.lower(level)?;
         let fence = |order| self.function.table.function("fence")?.form(None, None, self.scope, order)?.lower(level);
         let [before, after] = [lowering.before, lowering.after].map(|order| order.and_then(|_| fence(order)));
-        Some([before, Some(lowering), after].iter().flatten().map(|step| step.opcode().to_owned()).collect())
+        Some([before, Some(lowering), after].iter().flatten().flat_map(Lowering::opcodes).map(str::to_owned).collect())
     }
 
     /// How its operands travel through `asm!`.

@@ -1,6 +1,9 @@
 //! The table after parsing.
 
-use crate::{Class, Gate, Order, Scope, Space, Target, Type, Version, axis::named};
+use crate::{
+    Gate, Kind, Meaning, Op, Operand, Order, Scope, Space, Target, Type, Version, asm::placeholders, axis::named,
+};
+use std::collections::BTreeMap;
 
 /// Everything that the table says.
 #[derive(Debug, Default)]
@@ -11,7 +14,7 @@ pub struct Table {
     pub(crate) ops: Vec<Op>,
     pub(crate) instructions: Vec<Instruction>,
     pub(crate) aliases: Vec<Alias>,
-    pub(crate) wide: Option<Wide>,
+    pub(crate) glue: BTreeMap<Special, Glue>,
 }
 
 impl Table {
@@ -36,114 +39,6 @@ pub struct Capability {
     pub gate: Gate,
 }
 
-/// An operation that instructions share.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Op {
-    /// The name of its functions: `umin`.
-    pub name: String,
-    /// The types that it may be given.
-    pub takes: Takes,
-    /// What it computes, if the host needs to know.
-    pub meaning: Option<Meaning>,
-    /// Its part of an opcode: `.min`.
-    pub spelling: String,
-    /// Its first line in rustdoc.
-    pub summary: String,
-}
-
-named! {
-    /// The types that an op may be given.
-    Takes, "class of types" {
-        /// Anything.
-        Any = "any",
-        /// Integers of either sign.
-        Integer = "integer",
-        /// Signed integers.
-        Signed = "signed",
-        /// Unsigned integers.
-        Unsigned = "unsigned",
-        /// Floats and arrays of them.
-        Float = "float",
-    }
-}
-
-impl Takes {
-    pub(crate) fn allows(self, ty: Type) -> bool {
-        matches!(
-            (self, ty.class()),
-            (Self::Any, _)
-                | (Self::Integer | Self::Signed, Class::Signed)
-                | (Self::Integer | Self::Unsigned, Class::Unsigned)
-                | (Self::Float, Class::Float)
-        )
-    }
-}
-
-named! {
-    /// What an op computes from the old value and its operand.
-    Meaning, "meaning" {
-        /// The sum.
-        Add = "Add",
-        /// The difference. The instruction adds, so it is given the negated operand.
-        Sub = "Sub",
-        /// A count up that wraps at the operand.
-        Inc = "Inc",
-        /// A count down that wraps to the operand.
-        Dec = "Dec",
-        /// The lesser.
-        Min = "Min",
-        /// The greater.
-        Max = "Max",
-        /// Bitwise and.
-        And = "And",
-        /// Bitwise or.
-        Or = "Or",
-        /// Bitwise exclusive or.
-        Xor = "Xor",
-        /// The operand.
-        Swap = "Swap",
-        /// The operand's magnitude.
-        Abs = "Abs",
-    }
-}
-
-named! {
-    /// What an operand holds, which decides its Rust type and its registers.
-    Kind, "kind of operand" {
-        /// A pointer, given to the instruction as an address in its space.
-        Address = "address",
-        /// A pointer, given to the instruction as a generic address.
-        Pointer = "pointer",
-        /// The form's type.
-        Value = "value",
-        /// A pointer to an mbarrier, in the same space as the address.
-        Mbarrier = "mbarrier",
-        /// A pointer into the shared memory of the cluster.
-        Remote = "remote",
-        /// An L2 eviction policy.
-        Policy = "policy",
-        /// The lanes that take part.
-        Mask = "mask",
-        /// A `u32`.
-        U32 = "u32",
-        /// A `u64`.
-        U64 = "u64",
-        /// An `f32`.
-        F32 = "f32",
-    }
-}
-
-/// A `$name` in a template that stands for registers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Operand {
-    /// Its name, which is also the Rust parameter's.
-    pub name: String,
-    /// What it holds.
-    pub kind: Kind,
-}
-
 /// A template, with the rows that fill it in.
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -154,20 +49,29 @@ pub struct Instruction {
     pub line: usize,
     /// The function that stands in for it off the device.
     pub host: String,
+    /// The meanings that `host` can compute, of which its op must have one; none if it does no arithmetic.
+    pub computes: Vec<Meaning>,
     /// Whether safe code may call it.
     pub safe: bool,
     /// Whether its result depends on its inputs alone.
     pub pure: bool,
+    /// Whether it only reads through its pointer, which may then be a `*const T`.
+    pub reads: bool,
+    /// Whether the compiler must be kept from copying a call into the arms of a branch.
+    pub single: bool,
     /// The PTX, with `$names` to fill in.
     pub template: String,
     /// What it does.
     pub description: String,
-    /// What a caller must ensure, beyond what its kinds of operand ask.
+    /// What a caller must ensure, beyond what its operands ask.
     pub safety: Vec<String>,
     /// Its parameters, in the template's order.
     pub inputs: Vec<Operand>,
     /// Its result.
     pub output: Option<Operand>,
+    /// Its constant, which is not among the inputs.
+    pub immediate: Option<Operand>,
+    pub(crate) mnemonics: Vec<Spelling<&'static str>>,
     pub(crate) spaces: Vec<Spelling<Space>>,
     pub(crate) scopes: Vec<Spelling<Scope>>,
     pub(crate) orders: Vec<Spelling<Order>>,
@@ -196,9 +100,18 @@ impl Instruction {
         self.path.starts_with("internal::")
     }
 
-    /// Whether any operand has the form's type.
+    /// Whether its forms have a type.
     pub fn is_typed(&self) -> bool {
-        self.inputs.iter().chain(&self.output).any(|operand| operand.kind == Kind::Value)
+        self.uses("type") || self.inputs.iter().chain(&self.output).any(|operand| operand.kind == Kind::Value)
+    }
+
+    pub(crate) fn uses(&self, placeholder: &str) -> bool {
+        placeholders(&self.template).any(|name| name == placeholder)
+    }
+
+    /// All that a caller must ensure.
+    pub fn contract(&self) -> impl Iterator<Item = &String> {
+        self.inputs.iter().flat_map(|operand| &operand.safety).chain(&self.safety)
     }
 
     /// The pointer that it takes, if any.
@@ -214,7 +127,7 @@ fn distinct<T: Copy + Ord>(spellings: &[Spelling<T>]) -> Vec<T> {
     names
 }
 
-/// One way to write a space, a scope or an ordering.
+/// One way to write a space, a scope, an ordering or a mnemonic.
 #[derive(Clone, Debug)]
 pub(crate) struct Spelling<T> {
     pub line: usize,
@@ -237,17 +150,23 @@ pub struct Row {
     pub spelling: String,
     pub(crate) op: Option<usize>,
     pub(crate) spaces: Filter<Space>,
-    pub(crate) scopes: Filter<Scope>,
     pub(crate) gate: Gate,
 }
 
 /// A gate on a combination.
 #[derive(Clone, Debug)]
 pub(crate) struct Extra {
+    pub line: usize,
     pub ops: Filter<usize>,
     pub types: Filter<Type>,
     pub scopes: Filter<Scope>,
     pub gate: Gate,
+}
+
+impl Extra {
+    pub fn matches(&self, row: &Row, scope: Option<Scope>) -> bool {
+        self.ops.matches(row.op) && self.types.matches(row.ty) && self.scopes.matches(scope)
+    }
 }
 
 /// A list, or `*`.
@@ -267,9 +186,19 @@ pub(crate) struct Alias {
     pub names: Vec<String>,
 }
 
-/// The templates that move a 128-bit operand in and out of two registers.
+named! {
+    /// A register that Rust has no class for.
+    Special, "kind of glue" {
+        /// One of 128 bits.
+        Wide = "wide",
+        /// A predicate.
+        Predicate = "predicate",
+    }
+}
+
+/// The templates that move an operand between a special register and plain ones.
 #[derive(Debug)]
-pub(crate) struct Wide {
+pub(crate) struct Glue {
     pub declare: String,
     pub pack: String,
     pub unpack: String,

@@ -57,6 +57,12 @@ impl Table {
         &self.versions
     }
 
+    /// The gate of what every target has, which a row writes as `-`.
+    pub fn no_gate(&self) -> Gate {
+        let sm = self.targets.first().map_or(0, |oldest| oldest.number);
+        Gate { sm, ptx: self.versions.first().copied().unwrap_or_default(), only: Vec::new() }
+    }
+
     /// The PTX version that a target's feature enables: the highest that every GPU which runs its code has.
     pub fn implied_version(&self, target: &Target) -> Version {
         let runners = self.targets.iter().filter(|other| other.number >= target.number && !target.is_specific());

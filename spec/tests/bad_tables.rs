@@ -7,15 +7,19 @@ const VALID: &str = r#"versions 3.2 5.0 7.0
 targets 20=3.2 60=5.0 80=7.0
 op add any Add .add "Adds"
 op umin unsigned Min .min "Least"
+hosts update Add,Sub,Min,And
+hosts zero -
 operands input address ptr
+! Valid.
 operands input value value
 instr red update - "red$scope$space$op$type [$ptr], $value;"
-space red Global .global 20 3.2
+> Updates.
+space red Global .global - -
 scope red Gpu .gpu 60 5.0
-form red add u32 .u32 * * 20 3.2
+form red add u32 .u32 * - -
 "#;
 
-/// The errors after `rows` are added, from line 11 on.
+/// The errors after `rows` are added, from line 15 on.
 fn errors(rows: &str) -> Vec<String> {
     let errors = Table::parse(&format!("{VALID}{rows}")).err().unwrap_or_default();
     errors.iter().map(ToString::to_string).collect()
@@ -23,7 +27,7 @@ fn errors(rows: &str) -> Vec<String> {
 
 #[test]
 fn a_new_instruction_of_a_known_shape_is_one_row() {
-    let table = Table::parse(&format!("{VALID}form red umin u64 .u64 * * 80 7.0")).unwrap();
+    let table = Table::parse(&format!("{VALID}form red umin u64 .u64 * 80 7.0")).unwrap();
     let form = table.function("red::umin").unwrap().forms().next().unwrap();
     assert_eq!(form.sequence(&table.level(["sm_60"]).unwrap()), None);
     assert_eq!(form.sequence(&table.level(["sm_80"]).unwrap()).unwrap(), ["red.gpu.global.min.u64"]);
@@ -32,38 +36,82 @@ fn a_new_instruction_of_a_known_shape_is_one_row() {
 #[test]
 fn each_mistake_is_one_error_on_its_line() {
     for (row, message) in [
-        ("form red mul u32 .u32 * * 20 3.2", "unknown op `mul`; expected one of: add, umin"),
-        ("form red umin i32 .s32 * * 20 3.2", "`umin` takes unsigned types, and `i32` is not one"),
-        ("form red add u32 .u32 * * 20 3.2", "this row overlaps line 10; an op and a type have one row"),
-        ("form red add,umin u32 .u32 Global * 60 5.0", "this row overlaps line 10; an op and a type have one row"),
-        ("form red add u64 .u32 * * 20 3.2", "`.u32` is not the size of `u64`"),
-        ("form red add u128 .b128 * * 20 3.2", "`u128` needs a `wide` row"),
-        ("form red add f32 .f32 Shared * 20 3.2", "`red` has no row that spells `Shared`"),
-        ("form red - f32 .f32 * * 20 3.2", "`red` needs an op"),
-        ("form red add f32 .f32 * * 61 3.2", "unknown target `sm_61`; expected one of: sm_20, sm_60, sm_80"),
-        ("form red add f32 .f32 * * 20 6.0", "unknown PTX version `6.0`; expected one of: 3.2, 5.0, 7.0"),
-        ("form atom add f32 .f32 * * 20 3.2", "unknown instruction `atom`; expected one of: red"),
-        (
-            "form red add",
-            "wrong number of columns; expected `form instructions ops types spelling spaces scopes sm ptx`",
-        ),
-        ("scope red Gpu - 60 5.0", "`Gpu` overlaps line 9; a fallback needs a lower gate"),
-        ("scope red Gpu - 80 7.0", "`Gpu` overlaps line 9; a fallback needs a lower gate"),
+        ("form red mul u32 .u32 * - -", "unknown op `mul`; expected one of: add, umin"),
+        ("form red umin i32 .s32 * - -", "`umin` takes unsigned types, and `i32` is not one"),
+        ("form red add u32 .u32 * - -", "this row overlaps line 14; an op and a type have one row"),
+        ("form red add,umin u32 .u32 Global 60 5.0", "this row overlaps line 14; an op and a type have one row"),
+        ("form red add u64 .u32 * - -", "`.u32` is not the size of `u64`"),
+        ("form red add u128 .b128 * - -", "`red` needs a `glue wide` row"),
+        ("form red add f32 .f32 Shared - -", "`red` has no row that spells `Shared`"),
+        ("form red - f32 .f32 * - -", "`red` needs an op"),
+        ("form red add f32 .f32 * 61 -", "unknown target `sm_61`; expected one of: sm_20, sm_60, sm_80"),
+        ("form red add f32 .f32 * - 6.0", "unknown PTX version `6.0`; expected one of: 3.2, 5.0, 7.0"),
+        ("form atom add f32 .f32 * - -", "unknown instruction `atom`; expected one of: red"),
+        ("form red add", "wrong number of columns; expected `form instructions ops types spelling spaces sm ptx`"),
+        ("scope red Gpu - 60 5.0", "`Gpu` overlaps line 13; a fallback needs a lower gate"),
+        ("scope red Gpu - 80 7.0", "`Gpu` overlaps line 13; a fallback needs a lower gate"),
         ("op add any Add .add \"Again\"", "op `add` is defined twice"),
         ("op or any Or .or \"Open", "this quote is never closed"),
-        ("instr nop zero - \"nop;\"", "`nop` has no `form` row"),
+        ("instr internal::nop zero - \"nop;\"", "`internal::nop` has no `form` row"),
+        ("form red add f32 .f32 * 20 3.2", "every target has sm_20, PTX 3.2; write `-` for no gate"),
+        ("extra red umin * * 80 -", "`red` has no such combination"),
+        ("extra red * * Sys 80 -", "`red` has no such combination"),
+        ("operands output address place", "an operand of kind `address` cannot be an output"),
+        ("glue wide \"a $wide;\" \"b;\" \"c;\"", "unknown register `wide`; expected one of: special, plain"),
+        ("! Valid.", "this line belongs right under an `instr` row or an `operands input` row"),
         ("targets 70=5.0", "target 70 is out of order; list each once, the oldest first"),
         ("alias red::umin atomicMin", "there is no function `red::umin`"),
     ] {
-        assert_eq!(errors(row), [format!("table.def:11: {message}")], "{row}");
+        assert_eq!(errors(row), [format!("table.def:15: {message}")], "{row}");
     }
+}
+
+/// The one error of some rows, without its line.
+fn only_error(rows: &str) -> String {
+    let [error] = &errors(rows)[..] else { panic!("{rows} gave {:?}", errors(rows)) };
+    error.split_once(": ").unwrap().1.to_owned()
+}
+
+#[test]
+fn an_op_that_the_host_would_get_wrong_is_refused() {
+    let cannot = "the host `update` cannot compute `new`; its meaning must be one of: Add, Sub, Min, And";
+    for (meaning, ty, message) in [
+        ("-", "u32", cannot),
+        ("Abs", "f32", cannot),
+        ("And", "f32", "`new` takes integer types, and `f32` is not one"),
+    ] {
+        assert_eq!(only_error(&format!("op new any {meaning} .add \"New\"\nform red new {ty} .{ty} * - -")), message);
+    }
+    let rows =
+        "op sub any Sub .add \"Less\"\ninstr internal::x update - \"x$op$type;\"\nform internal::x sub u32 .u32 * - -";
+    assert_eq!(only_error(rows), "`sub` negates a value, and `internal::x` does not take exactly one");
+}
+
+#[test]
+fn an_instruction_that_would_fail_later_or_say_too_little_is_refused() {
+    for (row, message) in [
+        ("zero safe \"nop {a};\"\n> Idles.", "a template has no braces; a vector operand gets its own"),
+        ("zero safe \"nop\"\n> Idles.", "a template's statements each end with `;`"),
+        ("none safe \"nop;\"\n> Idles.", "unknown host `none`; expected one of: update, zero"),
+        ("update safe \"nop;\"\n> Idles.", "`nop` has a host that computes, and so needs `$op`"),
+        ("zero safe,pure \"nop;\"\n> Idles.", "`nop` is `pure`, and so needs an output"),
+        ("zero safe,reads \"nop;\"\n> Idles.", "`nop` `reads`, and so needs a pointer"),
+        ("zero safe \"$mnemonic;\"\n> Idles.", "`nop` has no `mnemonic` row"),
+        ("zero safe \"nop;\"", "`nop` needs a `>` line"),
+        ("zero - \"nop;\"\n> Idles.", "`nop` is not `safe`, and so needs a `!` line"),
+        ("zero safe \"nop;\"\n> Idles.\n! Take care.", "`nop` is `safe`, but it or an operand has a `!` line"),
+    ] {
+        assert_eq!(only_error(&format!("instr nop {row}\nform nop - - - * - -")), message);
+    }
+    let rows = "instr red::add::x zero safe \"x;\"\n> X.\nform red::add::x - - - * - -";
+    assert_eq!(only_error(rows), "`red::add` is a function, and cannot also be a module");
 }
 
 #[test]
 fn every_error_is_reported_at_once() {
-    let rows = "form red mul u32 .u32 * * 20 3.2\n\nform red umin i32 .s32 * * 21 3.2\nnonsense\nform red add u32 .u32 * * 20 3.2";
+    let rows = "form red mul u32 .u32 * - -\n\nform red umin i32 .s32 * 21 -\nnonsense\nform red add u32 .u32 * - -";
     let lines = Table::parse(&format!("{VALID}{rows}")).unwrap_err().into_iter().map(|error| error.line);
-    assert_eq!(Vec::from_iter(lines), [11, 13, 13, 14, 15]);
+    assert_eq!(Vec::from_iter(lines), [15, 17, 17, 18, 19]);
 }
 
 /// Parses, and if that succeeds uses the table as the macros would.
@@ -103,7 +151,7 @@ proptest! {
     }
 
     #[test]
-    fn a_spoilt_form_row_is_named_by_its_line(row: Index, column in 1..9usize) {
+    fn a_spoilt_form_row_is_named_by_its_line(row: Index, column in 1..8usize) {
         let mut lines = Vec::from_iter(SOURCE.lines().map(str::to_owned));
         let forms = Vec::from_iter((0..lines.len()).filter(|&index| lines[index].starts_with("form  @updates")));
         let index = *row.get(&forms);

@@ -24,6 +24,9 @@ fn spaces_scopes_and_orderings_have_the_manuals_names() {
             Some(Space::Global | Space::Multimem) => assert_has(&parts, "global"),
             Some(Space::Shared) if path != "mapa" => assert_has(&parts, "shared"),
             Some(Space::SharedCluster) => assert_has(&parts, "shared::cluster"),
+            None if path == "fence_proxy::async_global" => assert_has(&parts, "global"),
+            None if path == "fence_proxy::async_shared" => assert_has(&parts, "shared::cta"),
+            None if path == "fence_proxy::async_shared_cluster" => assert_has(&parts, "shared::cluster"),
             _ => assert!(!parts.iter().any(|part| part == "global" || part.starts_with("shared")), "{parts:?}"),
         }
         if let Some(scope) = form.scope {
@@ -43,9 +46,10 @@ fn spaces_scopes_and_orderings_have_the_manuals_names() {
 #[test]
 fn ops_have_the_manuals_names() {
     for (form, parts) in spelled() {
-        let Some(op) = form.function.op() else { continue };
+        let Some(op) = form.function.op().filter(|_| !form.function.instruction.is_internal()) else { continue };
         let expected = match op.name.strip_suffix("_or_first") {
             Some(primary) => format!("L2::{primary}.L2::evict_first"),
+            None if form.function.path().starts_with("l1_hint") => format!("L1::{}", op.name),
             None if op.name.starts_with("evict") => format!("L2::{}", op.name),
             None => {
                 let name = op.name.trim_start_matches(['u', 'f']).replace("sub", "add");
@@ -60,7 +64,9 @@ fn ops_have_the_manuals_names() {
 #[test]
 fn arithmetic_has_the_class_of_its_type() {
     for (form, parts) in spelled() {
-        let (Some(op), Some(ty)) = (form.function.op(), form.row.ty) else { continue };
+        let (Some(op), Some(ty)) = (form.function.op().filter(|op| op.meaning.is_some()), form.row.ty) else {
+            continue;
+        };
         let spelled = parts.last().unwrap().trim_end_matches("x2");
         let expected = match (op.name.as_str(), ty.class()) {
             ("exch" | "and" | "or" | "xor", _) => format!("b{}", 8 * ty.bytes()),

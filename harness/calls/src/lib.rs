@@ -42,14 +42,7 @@ pub fn intrinsic(form: &Form<'_>) -> Call {
     let instruction = form.function.instruction;
     let value = form.row.ty.map_or("u32".to_owned(), Type::rust);
     let space = form.space.map_or("", |space| space.name());
-    let rust = |kind| match kind {
-        Kind::Value => value.clone(),
-        Kind::Remote => format!("Ptr<{value}, SharedCluster>"),
-        Kind::Mbarrier => format!("Ptr<u64, {space}>"),
-        Kind::Policy => "CachePolicy".to_owned(),
-        Kind::Mask => "u32".to_owned(),
-        scalar => scalar.name().to_owned(),
-    };
+    let rust = |kind: Kind| kind.rust(&value, space);
     let mut slots = 0..;
     let operands = instruction.inputs.iter().map(|operand| match operand.kind {
         Kind::Address | Kind::Pointer => format!("{space}::ptr(cell as *mut {value})"),
@@ -58,7 +51,8 @@ pub fn intrinsic(form: &Form<'_>) -> Call {
     let axes = [form.order.map(|order| order.to_string()), form.scope.map(|scope| scope.to_string())];
     let arguments = Vec::from_iter(operands.chain(axes.into_iter().flatten())).join(", ");
     let result = instruction.output.as_ref().map(|output| rust(output.kind));
-    Call { expression: format!("{}({arguments})", form.function.path()), result }
+    let constant = if instruction.immediate.is_some() { "::<0>" } else { "" };
+    Call { expression: format!("{}{constant}({arguments})", form.function.path()), result }
 }
 
 /// Reads the operand in `slot` as a `ty`.

@@ -100,18 +100,15 @@ unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut 
 #[inline(always)]
 #[expect(clippy::extra_unused_type_parameters)]
 unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut T, operands: [T; 2]) -> T {
-    use crate::{
-        host,
-        value::{Arithmetic, Raw},
-    };
+    use crate::{host, value::Raw};
 
     let operands = &[Raw::to_operand(cell), T::to_operand(operands[0]), T::to_operand(operands[1])];
     // SAFETY: the caller vouches for the location.
     T::from_operand(unsafe {
         match Op::ACCESS {
-            Access::Load => host::load::<T, O>(Arithmetic::Swap, operands),
-            Access::Store => host::store::<T, O>(Arithmetic::Swap, operands),
-            Access::CompareExchange => host::cas::<T, O>(Arithmetic::Swap, operands),
+            Access::Load => host::load::<T, O>(operands),
+            Access::Store => host::store::<T, O>(operands),
+            Access::CompareExchange => host::cas::<T, O>(operands),
             Access::Update(operation) => host::update::<T, O>(operation, operands),
         }
     })

@@ -1,6 +1,7 @@
 //! The two impls behind a function's `Has` bound: "PTX has this form" and "the features allow it".
 
-use super::{function::Generics, function_path, marker};
+use super::{declare_immediate, function::Generics, function_path, marker};
+use crate::ident;
 use nvptx_atomics_spec::Function;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -10,16 +11,33 @@ pub fn operand_trait(function: Function<'_>) -> Ident {
     format_ident!("{}_operand", function.path().replace("::", "_"))
 }
 
+/// A class of rows, with its tuples of choices.
+#[derive(Clone)]
+pub struct ClassOf {
+    pub class: TokenStream,
+    pub spaces: TokenStream,
+    pub orders: TokenStream,
+    pub scopes: TokenStream,
+}
+
 /// Checks each choice against the call's class, and looks up what the features lack.
-pub fn gated(function: Function<'_>) -> TokenStream {
-    let path = function_path(function);
+///
+/// A function with no type has one class, `only`. For the others, the type picks it.
+pub fn gated(function: Function<'_>, only: Option<ClassOf>) -> TokenStream {
+    let (path, immediate) = (function_path(function), declare_immediate(function));
     let [_, space, order, scope] = Generics::of(function).choices.map(|choice| choice.is_some());
     let operand = operand_trait(function);
-    let (class, mut bounds) = (quote!(<T as #operand>::Class), vec![quote!(T: #operand)]);
+    let mut bounds = Vec::from_iter(only.is_none().then(|| quote!(T: #operand)));
+    let ClassOf { class, spaces, orders, scopes } = only.unwrap_or_else(|| {
+        let class = quote!(<T as #operand>::Class);
+        let [spaces, orders, scopes] =
+            ["Spaces", "Orders", "Scopes"].map(ident).map(|set| quote!(<#class as Class>::#set));
+        ClassOf { class, spaces, orders, scopes }
+    });
     let axes = [
-        (space, quote!(A), quote!(SpaceIn<<#class as Class>::Spaces, #path, T>)),
-        (order, quote!(O), quote!(OrderIn<<#class as Class>::Orders, #path>)),
-        (scope, quote!(S), quote!(ScopeIn<<#class as Class>::Scopes, #path>)),
+        (space, quote!(A), quote!(SpaceIn<#spaces, #path, T>)),
+        (order, quote!(O), quote!(OrderIn<#orders, #path>)),
+        (scope, quote!(S), quote!(ScopeIn<#scopes, #path>)),
     ];
     let checks = axes.map(|(present, name, check)| {
         bounds.extend(present.then(|| quote!(#name: #check)));
@@ -32,7 +50,7 @@ pub fn gated(function: Function<'_>) -> TokenStream {
     let [_, order, scope] = checked;
     let (order, scope) = (order.unwrap_or_else(|| marker("Relaxed")), scope.unwrap_or_else(|| marker("Gpu")));
     quote! {
-        impl<T, A, O, S> Gated<T, A, O, S> for #path where #(#bounds,)* #class: #gate {
+        impl<#immediate T, A, O, S> Gated<T, A, O, S> for #path where #(#bounds,)* #class: #gate {
             type Need = #need;
             type Order = #order;
             type Scope = #scope;
@@ -42,7 +60,7 @@ pub fn gated(function: Function<'_>) -> TokenStream {
 
 /// Requires that nothing is lacking, and emits the form.
 pub fn has(function: Function<'_>) -> TokenStream {
-    let path = function_path(function);
+    let (path, immediate) = (function_path(function), declare_immediate(function));
     let Generics { mut declared, mut subject, bound, choices } = Generics::of(function);
     let mut given = choices.clone().map(|choice| choice.unwrap_or_else(|| quote!(())));
     if choices[0].is_some() {
@@ -61,13 +79,13 @@ pub fn has(function: Function<'_>) -> TokenStream {
     let (value, space) = (value.unwrap_or_else(|| quote!(u32)), space.unwrap_or_else(|| marker("Generic")));
     quote! {
         #[doc(hidden)]
-        impl<#(#declared),*> #bound for #subject
+        impl<#immediate #(#declared),*> #bound for #subject
         where
             #path: #gated,
             #deferred <#path as #gated>::Need: #enabled,
         {
             #[inline(always)]
-            unsafe fn emit(operands: &[u128]) -> u128 {
+            unsafe fn emit(crate::form::Operands(operands): crate::form::Operands<'_>) -> u128 {
                 unsafe {
                     <#path as crate::form::Lower>::lower::<
                         #value, #space, <#path as #gated>::Order, <#path as #gated>::Scope,

@@ -1,23 +1,24 @@
-//! A function's rustdoc: what it does, its types and gates as a table, and its safety contract.
+//! A function's rustdoc: what it does, an example, its types and gates as a table, and its safety contract.
 
-use super::type_name;
+use super::{Build, example::example, type_name};
 use crate::listing;
-use nvptx_atomics_spec::{Form, Function, Gate, Instruction, Kind, Row};
+use nvptx_atomics_spec::{Form, Function, Gate, Instruction, Row, Table};
 use std::collections::BTreeSet;
 
-pub fn page(function: Function<'_>) -> String {
+pub fn page(build: &Build<'_>, function: Function<'_>) -> String {
     let instruction = function.instruction;
     if instruction.is_internal() {
         return String::new();
     }
     let summary = function.op().map(|op| format!("{}.", op.summary));
-    let sections = [summary, Some(instruction.description.clone()), Some(forms(function)), safety(instruction)];
+    let (description, forms) = (instruction.description.clone(), forms(build.table, function));
+    let sections = [summary, Some(description), Some(example(build, function)), Some(forms), safety(instruction)];
     Vec::from_iter(sections.into_iter().flatten()).join("\n\n")
 }
 
-fn forms(function: Function<'_>) -> String {
+fn forms(table: &Table, function: Function<'_>) -> String {
     let mut page = "# Forms\n\n| Types | Spaces | Needs | Needs more |\n|---|---|---|---|\n".to_owned();
-    let rows = Vec::from_iter(function.rows().map(|row| (row.ty, columns(function, row))));
+    let rows = Vec::from_iter(function.rows().map(|row| (row.ty, columns(table, function, row))));
     for alike in rows.chunk_by(|a, b| a.1 == b.1) {
         let types = Vec::from_iter(alike.iter().filter_map(|(ty, _)| Some(format!("`{}`", type_name((*ty)?)))));
         page += &format!("| {} | {} |\n", or_dash(types.join(", ")), alike[0].1);
@@ -35,7 +36,7 @@ fn forms(function: Function<'_>) -> String {
 }
 
 /// The spaces of a row, its lowest gate, and the choices that raise it.
-fn columns(function: Function<'_>, row: &Row) -> String {
+fn columns(table: &Table, function: Function<'_>, row: &Row) -> String {
     let forms = Vec::from_iter(function.forms_of(row).into_iter().map(|form| (form, form.gate())));
     let lowest =
         |keep: &dyn Fn(&Form<'_>) -> bool| forms.iter().filter(|(form, _)| keep(form)).map(|(_, gate)| gate).min();
@@ -43,13 +44,16 @@ fn columns(function: Function<'_>, row: &Row) -> String {
     let spaces = BTreeSet::from_iter(forms.iter().filter_map(|(form, _)| form.space));
     let by_space = spaces.iter().map(|&space| (space.name(), lowest(&|form| form.space == Some(space))));
     let scopes = function.instruction.scopes();
+    let orders = function.instruction.orders();
+    let by_order = orders.iter().map(|&order| (order.name(), lowest(&|form| form.order == Some(order))));
     let by_scope = scopes.iter().map(|&scope| (scope.name(), lowest(&|form| form.scope == Some(scope))));
-    let raised = by_space.chain(by_scope).filter_map(|(name, gate)| {
+    let raised = by_space.chain(by_scope).chain(by_order).filter_map(|(name, gate)| {
         gate.filter(|&gate| gate != base).map(|gate| format!("`{name}`: {}", features(gate)))
     });
     let raised = Vec::from_iter(raised).join("<br>");
     let spaces = Vec::from_iter(spaces.iter().map(|space| space.name())).join(", ");
-    format!("{} | {} | {}", or_dash(spaces), features(base), or_dash(raised))
+    let needs = if *base == table.no_gate() { String::new() } else { features(base) };
+    [spaces, needs, raised].map(or_dash).join(" | ")
 }
 
 fn or_dash(text: String) -> String {
@@ -61,20 +65,6 @@ fn features(gate: &Gate) -> String {
 }
 
 fn safety(instruction: &Instruction) -> Option<String> {
-    let accesses_memory = !instruction.pure;
-    let by_operand = instruction.inputs.iter().filter_map(|operand| {
-        let rule = match operand.kind {
-            Kind::Address if accesses_memory => {
-                "is valid for the access, aligned to the whole value's size, and not on the stack. Every access \
-                 that may race with this one is atomic, has the same size, and is made by a thread in its scope."
-            }
-            Kind::Address | Kind::Pointer => "points into its space.",
-            Kind::Mbarrier => "is an initialized mbarrier, in the same block's shared memory as `ptr`.",
-            Kind::Mask => "names this lane, and every live lane in it makes the same call with the same mask.",
-            _ => return None,
-        };
-        Some(format!("`{}` {rule}", operand.name))
-    });
-    let rules = by_operand.chain(instruction.safety.iter().cloned()).map(|rule| format!("\n- {rule}"));
+    let rules = instruction.contract().map(|rule| format!("\n- {rule}"));
     (!instruction.safe).then(|| format!("# Safety\n{}", String::from_iter(rules)))
 }

@@ -1,8 +1,8 @@
 //! A function's signature, which follows from its instruction's operands and axes.
 
-use super::{docs, function_path};
+use super::{Build, declare_immediate, docs, function_path};
 use crate::ident;
-use nvptx_atomics_spec::{Function, Kind};
+use nvptx_atomics_spec::{Function, Kind, Operand};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -28,6 +28,7 @@ impl Generics {
 
         // `T` is a parameter, where `P::Value` would do, because a projection in the signature repeats each error.
         let first = match &operand {
+            Some(_) if instruction.reads => Some(quote!(T: crate::Value, P: crate::ReadPointer<Value = T>)),
             Some(_) if has_pointer => Some(quote!(T: crate::Value, P: crate::Pointer<Value = T>)),
             _ => operand.as_ref().map(|_| quote!(T: crate::Value)),
         };
@@ -48,15 +49,27 @@ fn rust_type(kind: Kind) -> TokenStream {
         Kind::Value => quote!(T),
         Kind::Mbarrier => quote!(crate::Ptr<u64, P::Space>),
         Kind::Remote => quote!(crate::Ptr<T, crate::SharedCluster>),
+        Kind::Source => quote!(crate::Ptr<T, crate::Shared>),
+        Kind::Phase => quote!(crate::mbarrier::Phase),
+        Kind::Bool | Kind::Predicate => quote!(bool),
         Kind::Policy => quote!(crate::CachePolicy),
         Kind::U64 => quote!(u64),
         Kind::F32 => quote!(f32),
-        _ => quote!(u32),
+        Kind::Mask | Kind::U32 | Kind::Immediate => quote!(u32),
+    }
+}
+
+fn to_operand(input: &Operand) -> TokenStream {
+    let name = ident(&input.name);
+    if matches!(input.kind, Kind::Address | Kind::Pointer) {
+        quote!(crate::pointer::Address::address(#name))
+    } else {
+        quote!(crate::value::Raw::to_operand(#name))
     }
 }
 
 /// The function, and the type of the same name that stands for it in a `Has` bound.
-pub fn declare(function: Function<'_>) -> TokenStream {
+pub fn declare(build: &Build<'_>, function: Function<'_>) -> TokenStream {
     let instruction = function.instruction;
     let Generics { declared, subject, bound, choices: [_, _, order, scope] } = Generics::of(function);
     let name = ident(function.path().rsplit("::").next().unwrap_or_default());
@@ -65,7 +78,8 @@ pub fn declare(function: Function<'_>) -> TokenStream {
     let axes = [order.map(|_| ("order", "O")), scope.map(|_| ("scope", "S"))];
     let (axes, axis_types): (Vec<_>, Vec<_>) = axes.into_iter().flatten().map(|(a, b)| (ident(a), ident(b))).unzip();
 
-    let call = quote!(<#subject as #bound>::emit(&[#(crate::value::Raw::to_operand(#inputs)),*]));
+    let operands = instruction.inputs.iter().map(to_operand);
+    let call = quote!(<#subject as #bound>::emit(crate::form::Operands(&[#(#operands),*])));
     let (output, body) = match instruction.output.as_ref().map(|output| rust_type(output.kind)) {
         Some(ty) => (quote!(-> #ty), quote!(crate::value::Raw::from_operand(unsafe { #call }))),
         None => (quote!(), quote!(unsafe { #call };)),
@@ -73,12 +87,16 @@ pub fn declare(function: Function<'_>) -> TokenStream {
     // Without a lifetime, a bound that names no parameter is checked here and not at the call.
     let deferred = declared.is_empty().then(|| quote!(for<'call>));
     let safety = (!instruction.safe).then(|| quote!(unsafe));
-    let (docs, aliases) = (docs::page(function), function.aliases());
+    let (docs, aliases) = (docs::page(build, function), function.aliases());
+    let immediate = declare_immediate(function);
+    let constant = immediate.as_ref().map(|immediate| quote!(<#immediate>));
+    let is_guarded = build.device && instruction.single;
+    let body = if is_guarded { quote!(crate::single::keep_single(#[inline(always)] move || { #body })) } else { body };
     quote! {
         #[doc = #docs]
         #(#[doc(alias = #aliases)])*
         #[inline(always)]
-        pub #safety fn #name<#(#declared),*>(#(#inputs: #types,)* #(#axes: #axis_types,)*) #output
+        pub #safety fn #name<#immediate #(#declared),*>(#(#inputs: #types,)* #(#axes: #axis_types,)*) #output
         where
             #deferred #subject: #bound
         {
@@ -87,6 +105,6 @@ pub fn declare(function: Function<'_>) -> TokenStream {
         }
 
         #[doc(hidden)]
-        pub enum #name {}
+        pub enum #name #constant {}
     }
 }

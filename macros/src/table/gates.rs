@@ -5,12 +5,12 @@
 
 use super::{
     Build,
-    bounds::{self, operand_trait},
+    bounds::{self, ClassOf, operand_trait},
     marker, rust_type, type_name,
 };
 use crate::{ident, listing};
-use nvptx_atomics_spec::{Function, Gate, Order, Row, Scope, Space, Takes};
-use proc_macro2::{Ident, TokenStream};
+use nvptx_atomics_spec::{Class, Function, Gate, Order, Row, Scope, Space, Takes};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ pub struct Gates<'b> {
     /// Each distinct list of missing features, and which of them a gate lacks.
     needs: Vec<Vec<Vec<String>>>,
     need_of: BTreeMap<Gate, usize>,
-    classes: BTreeMap<Vec<(Choice, usize)>, Ident>,
+    classes: BTreeMap<Vec<(Choice, usize)>, ClassOf>,
     sets: BTreeSet<(&'static str, Vec<&'static str>)>,
     tokens: TokenStream,
 }
@@ -33,17 +33,20 @@ impl<'b> Gates<'b> {
     }
 
     pub fn add(&mut self, function: Function<'b>) {
-        self.classify_types(function);
-        self.tokens.extend([bounds::gated(function), bounds::has(function)]);
+        let only = function.rows().find(|row| row.ty.is_none()).map(|row| self.class(function, row));
+        if only.is_none() {
+            self.classify_types(function);
+        }
+        self.tokens.extend([bounds::gated(function, only), bounds::has(function)]);
     }
 
-    /// Gives each type its class, through a trait of the function's own whose error lists them. `()` is no type.
+    /// Gives each type its class, through a trait of the function's own whose error lists them.
     fn classify_types(&mut self, function: Function<'b>) {
         let name = operand_trait(function);
-        for row in self.build.rows(function) {
-            let class = self.class(function, row);
-            let (generics, rust) = row.ty.map_or((quote!(), quote!(())), rust_type);
-            let packed = row.ty.filter(|ty| ty.elements() > 1).map(|ty| {
+        for (row, ty) in self.build.rows(function).filter_map(|row| Some((row, row.ty?))) {
+            let class = self.class(function, row).class;
+            let (generics, rust) = rust_type(ty);
+            let packed = (ty.elements() > 1).then(|| {
                 let (length, (_, element)) = (ty.elements(), rust_type(ty.element()));
                 quote!(crate::Packed<#element, #length>)
             });
@@ -53,6 +56,15 @@ impl<'b> Gates<'b> {
                     impl #generics #name for #rust { type Class = #class; }
                 });
             }
+        }
+        // What takes a pointer as its value only moves bits, and so can move a user's own type.
+        if function.rows().any(|row| row.ty.is_some_and(|ty| ty.class() == Class::Pointer)) {
+            self.tokens.extend(quote! {
+                #[diagnostic::do_not_recommend]
+                impl<T: crate::value::derived::Derived<Bits: #name>> #name for T {
+                    type Class = <T::Bits as #name>::Class;
+                }
+            });
         }
         let message = format!("`{}` does not take `{{Self}}`", function.path());
         let types = function.rows().filter_map(|row| row.ty).map(type_name);
@@ -69,6 +81,7 @@ impl<'b> Gates<'b> {
         let same = |other: &Function<'_>| {
             other.instruction.line == function.instruction.line
                 && other.meaning().is_some_and(|it| Some(it) == function.meaning())
+                && other.op().map(|op| &op.spelling) == function.op().map(|op| &op.spelling)
         };
         let others =
             self.build.table.functions().filter(same).filter_map(|other| Some((other.op()?.takes, other.path())));
@@ -79,7 +92,7 @@ impl<'b> Gates<'b> {
         }))
     }
 
-    fn class(&mut self, function: Function<'_>, row: &Row) -> Ident {
+    fn class(&mut self, function: Function<'_>, row: &Row) -> ClassOf {
         let forms = function.forms_of(row).into_iter();
         let needs = Vec::from_iter(forms.map(|form| ((form.space, form.scope, form.order), self.need(form.gate()))));
         if let Some(known) = self.classes.get(&needs) {
@@ -111,8 +124,9 @@ impl<'b> Gates<'b> {
                 self.tokens.extend(quote!(impl #header for #name { type Need = #need; }));
             }
         }
-        self.classes.insert(needs, name.clone());
-        name
+        let class = ClassOf { class: quote!(#name), spaces, orders, scopes };
+        self.classes.insert(needs, class.clone());
+        class
     }
 
     /// A tuple of markers, which `check` is implemented for and which its error prints.

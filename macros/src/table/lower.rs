@@ -3,10 +3,12 @@
 //! `lower` picks by type, and calls a function that picks by space, scope and ordering. Both match on a constant,
 //! so only the chosen arm is compiled, in debug builds too.
 
-use super::{Build, function_path, marker, type_id};
+use super::{Build, declare_immediate, function_path, immediate, marker, type_id};
 use crate::ident;
-use nvptx_atomics_spec::{Form, Function, Kind, Lowering, Meaning, Order, Register, Row, Scope, Space, Type};
-use proc_macro2::{Ident, Literal, TokenStream};
+use nvptx_atomics_spec::{
+    Form, Function, Instruction, Kind, Lowering, Meaning, Order, Register, Row, Scope, Space, Type,
+};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeMap;
 
@@ -22,11 +24,11 @@ impl<'b> Lowerings<'b> {
         Self { build, emitters: BTreeMap::new(), tokens: TokenStream::new() }
     }
 
-    pub fn add(&mut self, function: Function<'b>) {
-        let body = if self.build.device { self.on_device(function) } else { on_host(function) };
-        let (path, places) = (function_path(function), self.places(function));
+    pub fn add(&mut self, function: Function<'b>) -> syn::Result<()> {
+        let body = if self.build.device { self.on_device(function)? } else { on_host(function) };
+        let (path, places, immediate) = (function_path(function), self.places(function), declare_immediate(function));
         self.tokens.extend(quote! {
-            impl Lower for #path {
+            impl<#immediate> Lower for #path {
                 const PLACES: Places = [#(#places),*];
 
                 #[inline(always)]
@@ -35,6 +37,7 @@ impl<'b> Lowerings<'b> {
                 }
             }
         });
+        Ok(())
     }
 
     /// For each type, a bit for each space and scope in which the features allow every ordering.
@@ -52,55 +55,59 @@ impl<'b> Lowerings<'b> {
         places
     }
 
-    fn on_device(&mut self, function: Function<'b>) -> TokenStream {
-        let inputs = function.instruction.inputs.iter().enumerate().map(|(index, input)| match input.kind {
-            Kind::Address | Kind::Mbarrier => quote!(crate::space::address::<A>(operands[#index])),
-            Kind::Value if function.meaning() == Some(Meaning::Sub) => {
-                quote!(crate::value::negate::<T>(operands[#index]))
-            }
-            _ => quote!(operands[#index]),
-        });
-        let arms = self.build.rows(function).filter_map(|row| {
-            let (pattern, emitter) = (pattern(row.ty.map(type_id)), self.emitter(function, row)?);
-            Some(quote!(#pattern => #emitter::<A, O, S>(operands),))
-        });
-        quote! {
+    fn on_device(&mut self, function: Function<'b>) -> syn::Result<TokenStream> {
+        let inputs = function.instruction.inputs.iter().enumerate();
+        let inputs = inputs.map(|(index, input)| convert(function, input.kind, quote!(operands[#index])));
+        let (mut arms, immediate) = (Vec::new(), Vec::from_iter(immediate(function)));
+        for row in self.build.rows(function) {
+            let pattern = pattern(row.ty.map(type_id));
+            let emitter = self.emitter(function, row)?;
+            arms.extend(emitter.map(|emitter| quote!(#pattern => #emitter::<#(#immediate,)* A, O, S>(operands),)));
+        }
+        Ok(quote! {
             let operands: &[u128] = &[#(#inputs),*];
             match const { T::TABLE_ID } { #(#arms)* _ => no_such_form() }
-        }
+        })
     }
 
     /// The function that emits a row's forms, unless the features allow none.
-    fn emitter(&mut self, function: Function<'b>, row: &'b Row) -> Option<Ident> {
+    fn emitter(&mut self, function: Function<'b>, row: &'b Row) -> syn::Result<Option<Ident>> {
         let forms = function.forms_of(row).into_iter();
         let forms = Vec::from_iter(forms.filter_map(|form| Some((form, form.lower(&self.build.level)?))));
-        let asm = forms.first()?.0.asm();
+        let Some((first, _)) = forms.first() else { return Ok(None) };
         let arms = Vec::from_iter(forms.iter().map(|(form, lowering)| (key(form), lowering.text.clone())));
         if let Some(known) = self.emitters.get(&arms) {
-            return Some(known.clone());
+            return Ok(Some(known.clone()));
         }
 
         let mut keys = BTreeMap::<_, Vec<_>>::new();
         for (key, text) in &arms {
             keys.entry(text).or_default().push(key.to_string());
         }
+        let asm = first.asm();
         let registers = asm.registers();
-        let (declarations, bindings) = (registers.iter().map(declare), String::from_iter(registers.iter().map(bind)));
+        let constant = function.instruction.immediate.iter().zip(immediate(function));
+        let constant = constant.map(|(operand, parameter)| format!("{} = const {parameter},", operand.name));
+        let bindings = String::from_iter(registers.iter().map(bind).chain(constant));
+        let (declarations, immediate) = (registers.iter().map(declare), declare_immediate(function));
         let options = if function.instruction.pure { "pure, nomem, nostack" } else { "nostack" };
         // Thousands of arms cross to the compiler much faster as one string than as tokens.
         let matches = String::from_iter(keys.iter().map(|(text, keys)| {
             format!("{} => asm!({:?}, {bindings} options({options})),", keys.join("|"), asm.template(text))
         }));
-        let matches: TokenStream = matches.parse().ok()?;
+        let matches: TokenStream = matches.parse().map_err(|error| {
+            let line = function.instruction.line;
+            syn::Error::new(Span::call_site(), format!("table.def:{line}: this template is not valid in Rust: {error}"))
+        })?;
         let outputs = registers.iter().filter(|register| register.input.is_none()).map(|register| {
-            let (name, shift) = (ident(&register.name), register.shift);
-            quote!(| (#name as u128) << #shift)
+            let (name, shift) = (ident(&register.name), shift(quote!(<<), register));
+            quote!(| (#name as u128) #shift)
         });
         let (before, after) = (fences(&forms, |lowering| lowering.before), fences(&forms, |lowering| lowering.after));
         let name = format_ident!("table_line_{}_{}", row.line, self.emitters.len());
         self.tokens.extend(quote! {
             #[inline(always)]
-            unsafe fn #name<A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
+            unsafe fn #name<#immediate A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
                 #(#declarations)*
                 unsafe {
                     #before
@@ -111,7 +118,7 @@ impl<'b> Lowerings<'b> {
             }
         });
         self.emitters.insert(arms, name.clone());
-        Some(name)
+        Ok(Some(name))
     }
 
     pub fn finish(self) -> TokenStream {
@@ -124,10 +131,23 @@ impl<'b> Lowerings<'b> {
     }
 }
 
+/// An input as the instruction takes it.
+fn convert(function: Function<'_>, kind: Kind, bits: TokenStream) -> TokenStream {
+    match kind {
+        Kind::Address | Kind::Mbarrier => quote!(crate::space::address::<A>(#bits)),
+        Kind::Source => quote!(crate::space::address::<crate::Shared>(#bits)),
+        Kind::Value if function.meaning() == Some(Meaning::Sub) => quote!(crate::value::negate::<T>(#bits)),
+        Kind::Value | Kind::Pointer | Kind::Remote | Kind::Policy | Kind::Phase | Kind::Mask => bits,
+        Kind::U32 | Kind::U64 | Kind::F32 | Kind::Bool | Kind::Predicate | Kind::Immediate => bits,
+    }
+}
+
+/// Only a stand-in that computes is given a meaning, so one that the table lists wrongly does not compile.
 fn on_host(function: Function<'_>) -> TokenStream {
-    let (host, meaning) = (ident(&function.instruction.host), function.meaning().unwrap_or(Meaning::Swap));
-    let meaning = ident(meaning.name());
-    quote!(crate::host::#host::<T, O>(crate::value::Arithmetic::#meaning, operands))
+    let Instruction { host, computes, .. } = function.instruction;
+    let meaning = function.meaning().filter(|_| !computes.is_empty()).map(|meaning| ident(meaning.name()));
+    let (host, meaning) = (ident(host), Vec::from_iter(meaning));
+    quote!(crate::host::#host::<T, O>(#(crate::value::Arithmetic::#meaning,)* operands))
 }
 
 /// As `form::place` computes it, with the choices that stand in where a function has none.
@@ -144,10 +164,15 @@ fn pattern(id: Option<usize>) -> TokenStream {
     id.map(Literal::usize_unsuffixed).map_or(quote!(_), |id| quote!(#id))
 }
 
+/// Nothing for a shift by zero, which Rust-CUDA's emulation of 128-bit shifts does not handle.
+fn shift(operator: TokenStream, &Register { shift, .. }: &Register) -> Option<TokenStream> {
+    (shift != 0).then(|| quote!(#operator #shift))
+}
+
 fn declare(register: &Register) -> TokenStream {
-    let (name, ty, shift) = (ident(&register.name), format_ident!("u{}", register.bits), register.shift);
+    let (name, ty, shift) = (ident(&register.name), format_ident!("u{}", register.bits), shift(quote!(>>), register));
     match register.input {
-        Some(index) => quote!(let #name = (operands[#index] >> #shift) as #ty;),
+        Some(index) => quote!(let #name = (operands[#index] #shift) as #ty;),
         None => quote!(let #name: #ty;),
     }
 }

@@ -1,17 +1,18 @@
 //! Turns the table into the items of `nvptx-atomics`.
 //!
-//! Each function gets a signature (`function`), its rustdoc (`docs`), the impls that gate it (`bounds`,
+//! Each function gets a signature (`function`), its rustdoc (`docs`, `example`), the impls that gate it (`bounds`,
 //! `gates`) and its assembly (`lower`).
 
 mod bounds;
 mod docs;
+mod example;
 mod function;
 mod gates;
 mod lower;
 
 use crate::{ident, listing};
 use nvptx_atomics_spec::{Function, Level, Order, Row, Scope, Space, Table, Type};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::collections::BTreeMap;
 
@@ -63,9 +64,9 @@ pub fn expand(table: &Table, features: TokenStream) -> syn::Result<TokenStream> 
     let mut gates = gates::Gates::new(&build);
     let mut lowerings = lower::Lowerings::new(&build);
     for function in table.functions() {
-        root.add(function);
+        root.add(&build, function);
         gates.add(function);
-        lowerings.add(function);
+        lowerings.add(function)?;
     }
     let internal = root.children.remove("internal").unwrap_or_default().into_tokens(false);
     let (public, gates, lowerings) = (root.into_tokens(true), gates.finish(), lowerings.finish());
@@ -95,14 +96,14 @@ struct Module {
 }
 
 impl Module {
-    fn add(&mut self, function: Function<'_>) {
+    fn add(&mut self, build: &Build<'_>, function: Function<'_>) {
         let path = function.path();
         let parents = path.rsplit_once("::").into_iter().flat_map(|(parents, _)| parents.split("::"));
         let module = parents.fold(self, |module, name| module.children.entry(name.to_owned()).or_default());
         if function.op().is_some() {
             module.description.clone_from(&function.instruction.description);
         }
-        module.items.extend(function::declare(function));
+        module.items.extend(function::declare(build, function));
     }
 
     /// A module at the crate's root has a page of its own, with examples.
@@ -124,7 +125,7 @@ fn feature_markers(table: &Table) -> TokenStream {
         let docs =
             if enables.is_empty() { "The oldest.".to_owned() } else { format!("Enables {}.", listing(enables, "and")) };
         let name = ident(name);
-        quote!(#[doc = #docs] pub enum #name {} impl crate::gate::Feature for #name {})
+        quote!(#[doc = #docs] pub enum #name {} crate::gate::unmet!([] #name);)
     });
     markers.collect()
 }
@@ -135,7 +136,9 @@ fn ids(build: &Build<'_>) -> TokenStream {
     let spaces = Space::ALL.iter().map(|&space| (space.name(), space as usize));
     let scopes = Scope::ALL.iter().map(|&scope| (scope.name(), scope as usize));
     let orders = Order::ALL.iter().map(|&order| (order.name(), order as usize));
-    let markers = spaces.chain(scopes).chain(orders).map(|(name, id)| ((quote!(), marker(name)), id));
+    let places = Vec::from_iter(spaces.chain(scopes));
+    let sealed = places.iter().map(|(name, _)| marker(name));
+    let markers = places.iter().copied().chain(orders).map(|(name, id)| ((quote!(), marker(name)), id));
     let impls = types.chain(markers).map(
         |((generics, ty), id)| quote!(impl #generics crate::form::Listed for #ty { const TABLE_ID: usize = #id; }),
     );
@@ -145,6 +148,7 @@ fn ids(build: &Build<'_>) -> TokenStream {
         pub const SCOPES: usize = #scopes;
         pub const ORDERS: usize = #orders;
         #(#impls)*
+        #(impl crate::form::Marker for #sealed {})*
     }
 }
 
@@ -173,10 +177,24 @@ fn marker(name: &str) -> TokenStream {
     quote!(crate::#name)
 }
 
-/// The path of a function, and of the type of the same name that stands for it in bounds.
+/// The `const` parameter of a function that has an immediate operand.
+fn immediate(function: Function<'_>) -> Option<Ident> {
+    function.instruction.immediate.as_ref().map(|operand| ident(operand.name.to_uppercase()))
+}
+
+/// The same, as it starts a list of generics.
+fn declare_immediate(function: Function<'_>) -> Option<TokenStream> {
+    immediate(function).map(|name| quote!(const #name: u32,))
+}
+
+/// The type that has a function's own path, and stands for it in bounds.
 fn function_path(function: Function<'_>) -> TokenStream {
     let path = function.path();
     let segments = path.split("::").map(ident);
     let parent = if function.instruction.is_internal() { quote!(crate::table) } else { quote!(crate::table::public) };
-    quote!(#parent #(::#segments)*)
+    let arguments = immediate(function).map(|name| quote!(<#name>));
+    quote!(#parent #(::#segments)* #arguments)
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,27 +5,29 @@ mod instructions;
 mod targets;
 
 use crate::{
-    Error, Operand, Table,
+    Error, Meaning, Operand, Table,
     model::Filter,
     row::{columns, unknown},
 };
 use std::collections::BTreeMap;
 
 /// Each kind of row, with its columns.
-const LAYOUTS: [(&str, &str); 15] = [
+const LAYOUTS: [(&str, &str); 17] = [
     ("versions", "version..."),
     ("targets", "sm=ptx..."),
     ("family", "target members"),
     ("capability", "name sm ptx"),
     ("op", "name takes meaning spelling summary"),
     ("operands", "role kind names"),
-    ("wide", "declare pack unpack"),
+    ("glue", "kind declare pack unpack"),
+    ("hosts", "names meanings"),
     ("instr", "path host flags template"),
     ("set", "@name members"),
     ("space", "instructions names spelling sm ptx"),
     ("scope", "instructions names spelling sm ptx"),
     ("order", "instructions names before spelling after sm ptx"),
-    ("form", "instructions ops types spelling spaces scopes sm ptx"),
+    ("mnemonic", "instructions spelling sm ptx"),
+    ("form", "instructions ops types spelling spaces sm ptx"),
     ("extra", "instructions ops types scopes sm ptx"),
     ("alias", "function name..."),
 ];
@@ -39,7 +41,21 @@ struct Parser {
     sets: BTreeMap<String, Vec<String>>,
     inputs: Vec<Operand>,
     outputs: Vec<Operand>,
+    hosts: BTreeMap<String, Vec<Meaning>>,
+    above: Above,
     errors: Vec<Error>,
+}
+
+/// The row that a `>` or `!` line belongs to.
+#[derive(Default)]
+enum Above {
+    #[default]
+    Other,
+    Instruction,
+    /// The inputs from this index on.
+    Inputs(usize),
+    /// One whose mistake has been reported.
+    Refused,
 }
 
 pub(crate) fn parse(text: &str) -> (Table, Vec<Error>) {
@@ -47,7 +63,9 @@ pub(crate) fn parse(text: &str) -> (Table, Vec<Error>) {
     for (index, line) in text.lines().enumerate() {
         parser.line = index + 1;
         let outcome = parser.row(line.trim());
-        parser.report(outcome);
+        if parser.report(outcome).is_none() {
+            parser.above = Above::Refused;
+        }
     }
     (parser.table, parser.errors)
 }
@@ -60,6 +78,7 @@ impl Parser {
         if let Some(text) = line.strip_prefix('!') {
             return self.require(text.trim());
         }
+        self.above = Above::Other;
         match columns(line)?[..] {
             [] => Ok(()),
             ["versions", ref versions @ ..] => self.each(versions, Self::version),
@@ -68,7 +87,8 @@ impl Parser {
             ["capability", name, sm, ptx] => self.capability(name, [sm, ptx]),
             ["op", name, takes, meaning, spelling, summary] => self.op(name, takes, meaning, spelling, summary),
             ["operands", role, kind, names] => self.operands(role, kind, names),
-            ["wide", declare, pack, unpack] => self.wide([declare, pack, unpack]),
+            ["glue", kind, declare, pack, unpack] => self.glue(kind, [declare, pack, unpack]),
+            ["hosts", names, meanings] => self.hosts(names, meanings),
             ["instr", path, host, flags, template] => self.instruction(path, host, flags, template),
             ["set", name, members] => self.set(name, members),
             ["space", of, names, text, sm, ptx] => {
@@ -80,9 +100,8 @@ impl Parser {
             ["order", of, names, before, text, after, sm, ptx] => {
                 self.spelling(of, names, [before, text, after], [sm, ptx], |of| &mut of.orders)
             }
-            ["form", of, ops, types, text, spaces, scopes, sm, ptx] => {
-                self.form(of, [ops, types, spaces, scopes], text, [sm, ptx])
-            }
+            ["mnemonic", of, text, sm, ptx] => self.mnemonic(of, text, [sm, ptx]),
+            ["form", of, ops, types, text, spaces, sm, ptx] => self.form(of, [ops, types, spaces], text, [sm, ptx]),
             ["extra", of, ops, types, scopes, sm, ptx] => self.extra(of, [ops, types, scopes], [sm, ptx]),
             ["alias", function, ref names @ ..] => self.alias(function, names),
             [kind, ..] => Err(match LAYOUTS.iter().find(|(known, _)| *known == kind) {
@@ -93,7 +112,11 @@ impl Parser {
     }
 
     fn report<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
-        outcome.map_err(|message| self.errors.push(Error { line: self.line, message })).ok()
+        outcome.map_err(|message| self.fail(message)).ok()
+    }
+
+    fn fail(&mut self, message: String) {
+        self.errors.push(Error { line: self.line, message });
     }
 
     fn each(&mut self, columns: &[&str], read: fn(&mut Self, &str) -> Outcome) -> Outcome {

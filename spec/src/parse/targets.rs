@@ -3,7 +3,7 @@
 use super::{Outcome, Parser};
 use crate::{
     Capability, Gate, Target, Version,
-    row::{identifier, unknown},
+    row::{identifier, optional, unknown},
     target::sm_number,
 };
 
@@ -52,18 +52,30 @@ impl Parser {
         Ok(())
     }
 
-    /// A bad column is reported and read as the lowest gate, so that its row causes no further errors.
+    /// A bad column is reported and read as no gate, so that its row causes no further errors.
     pub(super) fn gate(&mut self, [sm, ptx]: [&str; 2]) -> Gate {
-        let targets = self.list(sm, |parser, sm| parser.known_target(sm).cloned());
+        let none = self.table.no_gate();
+        let targets =
+            optional(sm).map_or(Vec::new(), |sm| self.list(sm, |parser, sm| parser.known_target(sm).cloned()));
         if targets.len() > 1 && !targets.iter().all(Target::is_specific) {
-            self.report::<()>(Err("only `a` and `f` targets can be listed; give the oldest SM alone".to_owned()));
+            self.fail("only `a` and `f` targets can be listed; give the oldest SM alone".to_owned());
         }
-        let ptx = self.known_version(ptx);
-        Gate {
-            sm: targets.iter().map(|target| target.number).min().unwrap_or_default(),
-            ptx: self.report(ptx).unwrap_or_default(),
-            only: targets.into_iter().filter(Target::is_specific).map(|target| target.name).collect(),
+        let sm = targets.iter().map(|target| target.number).min();
+        let ptx = optional(ptx).and_then(|ptx| self.report(self.known_version(ptx)));
+        if sm == Some(none.sm) || ptx == Some(none.ptx) {
+            self.fail(format!("every target has {none}; write `-` for no gate"));
         }
+        let only = targets.into_iter().filter(Target::is_specific).map(|target| target.name).collect();
+        Gate { sm: sm.unwrap_or(none.sm), ptx: ptx.unwrap_or(none.ptx), only }
+    }
+
+    /// The gate of a row that is joined with a form's. Two lists of targets would have no one strictest.
+    pub(super) fn added_gate(&mut self, columns: [&str; 2]) -> Gate {
+        let gate = self.gate(columns);
+        if !gate.only.is_empty() {
+            self.fail("only a `form` row can name `a` and `f` targets".to_owned());
+        }
+        gate
     }
 
     fn known_target(&self, sm: &str) -> Outcome<&Target> {

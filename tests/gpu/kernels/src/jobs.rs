@@ -1,6 +1,7 @@
 //! Gives each thread one job: a call, its operands, and a cell in the memory under test.
 
-use kernel_support::{block_index, block_stride, global_index, shared, sync_threads};
+use kernel_support::{block_index, block_stride, global_index, shared};
+use nvptx_atomics::block;
 
 use super::layout::{EXIT, Job, Place, REGION, SLOTS};
 
@@ -51,7 +52,7 @@ impl Work {
                 }
             }
             if hide::<HIDE, _>(place) == Place::Shared {
-                sync_threads();
+                block::sync();
                 copy_region(staged(), region);
             }
         }
@@ -86,7 +87,8 @@ pub unsafe fn copy_region(from: *const u128, to: *mut u128) {
         // SAFETY: each slot has one thread.
         unsafe { *to.add(slot) = *from.add(slot) };
     }
-    sync_threads();
+    // SAFETY: the caller's contract.
+    unsafe { block::sync() };
 }
 
 /// A job's operands, with one that only the device can make.

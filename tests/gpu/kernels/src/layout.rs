@@ -60,3 +60,13 @@ pub struct Spread {
     /// How many stores queue up ahead of the one to `x`. They race too.
     pub backlog: u32,
 }
+
+/// What a thread's element holds before a bulk update. It has either sign, and is exact as a `bf16`.
+pub const fn bulk_cell(thread: u32) -> i32 {
+    (thread % 101) as i32 - 40
+}
+
+/// That element's operand.
+pub const fn bulk_operand(thread: u32) -> i32 {
+    (thread * 7 % 61) as i32 - 30
+}

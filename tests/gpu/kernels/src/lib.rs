@@ -7,11 +7,19 @@
 pub mod layout;
 
 #[cfg(target_arch = "nvptx64")]
+pub mod arrays;
+#[cfg(target_arch = "nvptx64")]
 pub mod halves;
 #[cfg(target_arch = "nvptx64")]
 pub mod jobs;
 #[cfg(target_arch = "nvptx64")]
 pub mod litmus;
+#[cfg(target_arch = "nvptx64")]
+pub mod locks;
+#[cfg(target_arch = "nvptx64")]
+pub mod meetings;
+#[cfg(target_arch = "nvptx64")]
+pub mod phases;
 #[cfg(target_arch = "nvptx64")]
 pub mod plumbing;
 #[cfg(target_arch = "nvptx64")]

@@ -1,7 +1,7 @@
 //! Litmus tests. Each pair of threads is one trial, on two locations `x` and `y` that start at zero.
 
-use kernel_support::{block_stride, global_index, shared, sync_threads};
-use nvptx_atomics::{Atomic, Relaxed};
+use kernel_support::{block_stride, global_index, shared};
+use nvptx_atomics::{Atomic, Relaxed, block};
 
 use super::layout::{BLOCK_TRIALS, LINE, Spread};
 
@@ -95,7 +95,7 @@ impl Trials {
             if shared[0] || shared[1] {
                 block_stride(2 * BLOCK_TRIALS * LINE as usize)
                     .for_each(|word| *locations().cast::<u32>().add(word) = 0);
-                sync_threads();
+                block::sync();
             }
             let (thread, low) = (global_index(), (1 << role_bit) - 1);
             let trial = (thread >> 1) & !low | thread & low;

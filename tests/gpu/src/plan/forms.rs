@@ -53,7 +53,9 @@ fn on_cells(level: &Level, depth: Depth, wanted: impl Fn(&Form<'_>) -> bool) -> 
             for (index, form) in forms.iter().enumerate() {
                 if Some(index) == chosen || depth == Depth::Every {
                     let policy = policies[cases.len() % policies.len()];
-                    cases.push(Case { contended: Some(index) == chosen, ..case(form, level, policy) });
+                    // This store is weak, so two would race.
+                    let contended = Some(index) == chosen && form.function.path() != "st_async";
+                    cases.push(Case { contended, ..case(form, level, policy) });
                 }
             }
         }
@@ -115,6 +117,8 @@ fn op(function: Function<'_>) -> Option<Op> {
         _ if function.instruction.is_internal() => None,
         // A simulated mapping has one copy.
         _ if path.starts_with("multimem::ld_reduce") => Some(Op::Load),
+        _ if path.starts_with("l1_hint::ld") || path.starts_with("fence_proxy") => Some(Op::Load),
+        _ if path.starts_with("l1_hint::st") || path.starts_with("st_async") => Some(Op::Swap),
         "ld" | "fence" | "membar" | "nanosleep" => Some(Op::Load),
         "st" | "exch" => Some(Op::Swap),
         "umin" | "fmin" | "fmin_abs" => Some(Op::Min),

@@ -9,6 +9,7 @@ mod methods;
 mod sample;
 mod scripts;
 mod source;
+mod synchronisation;
 mod warp;
 
 pub use case::{Case, Op, Output, Team};

@@ -6,22 +6,23 @@ use nvptx_atomics_spec::{Form, Level, Table};
 use super::forms::{form_name, form_traits};
 use super::methods::era;
 use super::sample::Traits;
+use super::synchronisation;
 
 /// Every thread of `grid` evaluates `rust` to a `u32`.
-struct Row {
-    /// A function or an instruction of the table, which gets a test for each of its forms. Or else any name.
-    covers: &'static str,
+pub(super) struct Row {
+    /// Functions or instructions of the table, between spaces, which get a test for each form. Or else any name.
+    pub covers: &'static str,
     /// The features that it needs, besides a form's own.
-    needs: &'static [&'static str],
-    grid: Grid,
+    pub needs: &'static [&'static str],
+    pub grid: Grid,
     /// It can use `nvptx_atomics::*`, the files of `gpu-kernels`, and `memory: *mut u32`, which has 4,096 zeros in
     /// global memory. `FUNCTION`, `TYPE`, `SPACE`, `SCOPE` and `ORDER` stand for the form's.
-    rust: &'static str,
+    pub rust: &'static str,
     /// The value, from the thread's index in the grid.
-    expected: fn(u32) -> u32,
+    pub expected: fn(u32) -> u32,
 }
 
-const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 64), rust: "", expected: |_| 0 };
+pub(super) const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 64), rust: "", expected: |_| 0 };
 
 const ROWS: &[Row] = &[
     Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 5, ..PLAIN },
@@ -30,12 +31,16 @@ const ROWS: &[Row] = &[
     Row { covers: "ExactSum's rounding", rust: "sums::rounded(memory)", expected: rounded_total, ..PLAIN },
     Row { covers: "store_add_at, f16", rust: "halves::scatter::<half::f16>(memory)", expected: scattered, ..PLAIN },
     Row { covers: "store_add_at, bf16", rust: "halves::scatter::<half::bf16>(memory)", expected: scattered, ..PLAIN },
+    Row { covers: "a const pointer", rust: "ld(memory.cast_const(), Acquire, Gpu) + 1", expected: |_| 1, ..PLAIN },
     Row {
-        covers: "mapa",
-        needs: &["sm_90", "ptx_80"],
-        grid: Grid::new(4, 64).in_clusters(2),
-        rust: "remote::trade_indices()",
-        expected: |thread| thread ^ 64,
+        covers: "a policy's bits",
+        needs: &["sm_80", "ptx_74"],
+        rust: "let policy = CachePolicy::from_bits(createpolicy::fractional::evict_last(1.0).to_bits());
+               let own = Global::ptr(memory.add(kernel_support::global_index()));
+               cache_hint::st(own, 9, policy, Relaxed, Gpu);
+               cache_hint::ld(own, policy, Relaxed, Gpu)",
+        expected: |_| 9,
+        ..PLAIN
     },
 ];
 
@@ -71,17 +76,23 @@ impl Traits for Script {
 
 impl Row {
     fn has(&self, form: &Form<'_>) -> bool {
-        self.covers == form.function.instruction.path || self.covers == form.function.path()
+        self.covers
+            .split_whitespace()
+            .any(|name| name == form.function.instruction.path || name == form.function.path())
     }
 }
 
+fn rows() -> impl Iterator<Item = &'static Row> {
+    ROWS.iter().chain(synchronisation::ROWS.into_iter().flatten())
+}
+
 pub(super) fn cover(form: &Form<'_>) -> bool {
-    ROWS.iter().any(|row| row.has(form))
+    rows().any(|row| row.has(form))
 }
 
 pub(super) fn tests(level: &Level) -> Vec<Script> {
     let (table, mut scripts) = (Table::builtin(), Vec::new());
-    for row in ROWS {
+    for row in rows() {
         if !table
             .level(row.needs)
             .expect("a script needs features that exist")

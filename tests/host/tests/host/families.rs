@@ -1,4 +1,4 @@
-//! What the cache hints, mmio, `mapa`, `red_async` and `multimem` mean on the host.
+//! What the cache hints, mmio, `mapa`, the asynchronous operations and `multimem` mean on the host.
 
 use crate::intrinsics::{Cell, lanes};
 use half::{bf16, f16};
@@ -74,5 +74,44 @@ fn a_multimem_location_has_one_copy() {
         multimem::red::add(halves, values, Relaxed, Sys);
         assert_eq!(multimem::ld_reduce::add_wide(halves, Relaxed, Sys), values);
         assert_eq!(multimem::ld_reduce::fmax(Multimem::ptr(&raw mut pair.0), Relaxed, Sys), [bf16::ONE; 2]);
+    }
+}
+
+#[test]
+fn an_async_store_and_a_bulk_update_are_done_at_once() {
+    let (mut cells, mut operands, mut mbarrier) = (Cell([1i32, -2, 3, -4, 9]), Cell([0i32, 5, -6, -7, 0]), 0u64);
+    let (to, from) = (cells.global().cast::<i32>(), operands.global().cast::<i32>().as_ptr());
+    unsafe {
+        red_bulk::max(to, Shared::ptr(from), 16);
+        red_bulk::add(to, Shared::ptr(from), 16);
+        red_bulk::commit();
+        red_bulk::wait::<0>();
+        assert_eq!(to.cast::<[i32; 5]>().as_ptr().read(), [1, 10, -3, -11, 9]);
+        st_async(SharedCluster::ptr(to.as_ptr()), 20, SharedCluster::ptr(&raw mut mbarrier));
+        st_async_release(to.add(1), 21, Gpu);
+        l1_hint::st::evict_last(to.add(2), l1_hint::ld::no_allocate(to.add(4), Acquire, Gpu), Release, Gpu);
+    }
+    assert_eq!(cells.0, [20, 21, 9, -11, 9]);
+}
+
+#[test]
+fn a_load_takes_any_pointer_and_a_derived_type() {
+    #[derive(Clone, Copy, Debug, PartialEq, Value)]
+    #[repr(C, align(8))]
+    struct Pair(u32, f32);
+
+    /// # Safety
+    /// As for `ld`.
+    unsafe fn generic<P: Pointer<Value = Pair> + Has<ld, Acquire, Gpu>>(pointer: P) -> Pair {
+        unsafe { ld(pointer, Acquire, Gpu) }
+    }
+
+    let mut pair = Pair(0, 0.0);
+    let cell = &raw mut pair;
+    unsafe {
+        st(cell, Pair(1, 0.5), Release, Gpu);
+        assert_eq!(atom::exch(cell, Pair(2, 1.5), Relaxed, Gpu), Pair(1, 0.5));
+        assert_eq!(atom::cas(cell, Pair(2, 1.5), Pair(3, 2.5), Relaxed, Gpu), Pair(2, 1.5));
+        assert_eq!([ld(cell.cast_const(), Acquire, Gpu), generic(cell)], [Pair(3, 2.5); 2]);
     }
 }

@@ -9,3 +9,4 @@ mod families;
 mod generated_files;
 mod intrinsics;
 mod support_matrix;
+mod sync;

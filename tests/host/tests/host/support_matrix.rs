@@ -10,7 +10,8 @@ const INTRODUCTION: &str = "\
 <!-- Generated from spec/table.def. `UPDATE_EXPECT=1 cargo test -p host-tests` rewrites it. -->
 
 A gate such as `90, 8.3` is the first SM and PTX version: the features `sm_90` and `ptx_83`.
-`f16` and `bf16` also need the feature `half`.
+`all` is every target. `f16` and `bf16` also need the feature `half`. The last section says
+[what of PTX is left out](#what-is-left-out).
 
 ## `Atomic`
 
@@ -18,6 +19,8 @@ For the scope `Gpu`, in global memory. **Bold** is the gate from which the metho
 where there is no bold, it is [emulated](emulation.md) on every GPU, or from the gate that is given. A dash is no such
 method. An array stands for its `Packed`, and a `store_*` method is as its `fetch_*`.
 ";
+
+const LEFT_OUT: &str = include_str!("left_out.md");
 
 pub fn page() -> String {
     let table = Table::builtin();
@@ -35,10 +38,12 @@ pub fn page() -> String {
         let functions = table.functions().filter(|function| function.instruction.line == instruction.line);
         let by_op = merge(functions.map(|function| (function.op().map_or("-", |op| &op.name), types(function))));
         for (ops, types) in by_op {
-            let path = format!("`{}`", instruction.path);
-            intrinsics.push(vec![path, ops.replace("`-`", ""), types]);
+            intrinsics.push((&instruction.path, vec![ops.replace("`-`", ""), types]));
         }
     }
+    // Neighbours with equal cells share a row.
+    let intrinsics = intrinsics.chunk_by(|a, b| a.1 == b.1).flat_map(|alike| merge(alike.iter().cloned()));
+    let intrinsics = intrinsics.map(|(paths, cells)| [vec![paths], cells].concat());
     let intrinsics = grid(["Intrinsic", "Ops", "Types and gates"], intrinsics);
 
     let instructions = table.instructions().iter().filter(|instruction| !instruction.is_internal());
@@ -48,8 +53,8 @@ pub fn page() -> String {
     let choices = grid(["Intrinsic", "Spaces", "Scopes", "Orderings"], choices);
     format!(
         "{INTRODUCTION}\n{atomic}\n## Intrinsics\n\n{intrinsics}\n## Spaces, scopes and orderings\n\n\
-         A form needs the strictest gate of its type, space and scope. The rustdoc of each function has the \
-         combinations that need more.\n\n{choices}"
+         A form needs the strictest gate of its type and its choices. The rustdoc of each function has the \
+         combinations that need more.\n\n{choices}\n{LEFT_OUT}"
     )
 }
 
@@ -97,6 +102,9 @@ fn choices(table: &Table, instruction: &Instruction) -> Vec<String> {
 }
 
 fn short(gate: &Gate) -> String {
+    if *gate == Table::builtin().no_gate() {
+        return "all".to_owned();
+    }
     gate.to_string().replace("sm_", "").replace("PTX ", "")
 }
 

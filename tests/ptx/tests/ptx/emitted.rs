@@ -58,7 +58,7 @@ impl Module {
     pub fn accesses(&self, statement: usize) -> Vec<&str> {
         let opcodes = self.statements[statement].iter().map(|line| line.opcode.as_str());
         opcodes
-            .filter(|opcode| !["cvta.", "mov.", "setp.", "exit"].iter().any(|glue| opcode.starts_with(glue)))
+            .filter(|opcode| !["cvta.", "mov.", "setp.", "selp.", "exit"].iter().any(|glue| opcode.starts_with(glue)))
             .collect()
     }
 

@@ -10,10 +10,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use toolchain::{Profile, Target};
 
 /// Opcodes that ptxas 12.9 accepts below their gate, each with the reason that the gate stands.
-const ACCEPTED_EARLY: [(&str, &str); 3] = [
-    ("nanosleep", "the manual says PTX 6.3"),
-    ("fence.acquire", "the manual says sm_90 and PTX 8.6, and ptxas 12.0 agrees; below that it is `fence.acq_rel`"),
-    ("fence.release", "as `fence.acquire`"),
+const ACCEPTED_EARLY: [(&str, &str); 5] = [
+    ("nanosleep.*", "the manual says PTX 6.3"),
+    ("fence.acquire.*", "the manual says sm_90 and PTX 8.6, and ptxas 12.0 agrees; below that it is `fence.acq_rel`"),
+    ("fence.release.*", "as `fence.acquire`"),
+    (
+        "mbarrier.*.release.cta.shared.b64",
+        "libcu++ spells an mbarrier's ordering only from sm_90; below that it is the default",
+    ),
+    ("mbarrier.*.acquire.cta.shared.b64", "as `.release`"),
 ];
 
 /// Enough forms to share the cost of starting the tools, and few enough to keep two cores busy.
@@ -32,7 +37,7 @@ fn every_form_assembles_at_its_gate_and_not_below() {
     let accepted: BTreeSet<_> =
         Vec::from_iter(batches).into_par_iter().flat_map(|(gate, forms)| judge(gate, forms)).collect();
 
-    let excused = |opcode: &str| ACCEPTED_EARLY.iter().any(|(prefix, _)| opcode.starts_with(prefix));
+    let excused = |opcode: &str| ACCEPTED_EARLY.iter().any(|(pattern, _)| matches(opcode, pattern));
     let unexcused = Vec::from_iter(accepted.iter().filter(|(opcode, _)| !excused(opcode)));
     assert!(
         unexcused.is_empty(),
@@ -40,9 +45,13 @@ fn every_form_assembles_at_its_gate_and_not_below() {
         unexcused.len(),
         &unexcused[..unexcused.len().min(40)]
     );
-    for (prefix, reason) in ACCEPTED_EARLY {
-        assert!(accepted.iter().any(|(opcode, _)| opcode.starts_with(prefix)), "`{prefix}` needs no excuse: {reason}");
+    for (pattern, reason) in ACCEPTED_EARLY {
+        assert!(accepted.iter().any(|(opcode, _)| matches(opcode, pattern)), "`{pattern}` needs no excuse: {reason}");
     }
+}
+
+fn matches(opcode: &str, pattern: &str) -> bool {
+    pattern.split_once('*').is_some_and(|(start, end)| opcode.starts_with(start) && opcode.ends_with(end))
 }
 
 /// Checks the forms at `gate`, and returns the opcodes that a header one step lower lets through.

@@ -1,6 +1,7 @@
 //! What rustc emits for the device, judged by ptxas and by the PTX manual.
 
 mod attribute;
+mod barriers;
 mod emitted;
 mod forms;
 mod gates;

@@ -11,6 +11,9 @@ const SETUP: &str = "
     let (p, s, f, h) = (cell.cast::<u32>(), cell.cast::<i32>(), cell.cast::<f32>(), cell.cast::<half::f16>());
     let (f4, wide, mbar) = (cell.cast::<[f32; 4]>(), cell.cast::<u128>(), out.cast::<u64>());
     let (a, af) = (Atomic::<u32>::from_ptr(p), Atomic::<f32>::from_ptr(f));
+    let (lock, slots) = (<sync::Mutex<u32>>::from_ptr(cell.cast()), <sync::Semaphore>::from_ptr(cell.cast()));
+    let (done, step) = (<sync::Latch>::from_ptr(cell.cast()), <sync::Barrier>::from_ptr(cell.cast()));
+    let (bins, bar, phase): (Ptr<u32, Shared>, Ptr<u64, Shared>, mbarrier::Phase) = *input.cast();
     let [v, e, mask, rank]: [u32; 4] = *input.cast();
     let (i, x, policy): (i32, f32, CachePolicy) = *input.cast();";
 

@@ -146,7 +146,11 @@ fn operands_reach_their_places() {
         *out.cast() = redux::add(33u32, 44);
         let policy = createpolicy::range::evict_last(Global::ptr(cell), 55, 66);
         cache_hint::st(Global::ptr(cell), 77, policy, Relaxed, Gpu);
-        red_async::add(mapa(Shared::ptr(cell.cast::<u32>()), 1), 88, mapa(Shared::ptr(out.cast()), 1));";
+        red_async::add(mapa(Shared::ptr(cell.cast::<u32>()), 1), 88, mapa(Shared::ptr(out.cast()), 1));
+        *out.cast() = block::all_named(2, 96, true);
+        *out.cast() = mbarrier::try_wait_for_parity(Shared::ptr(cell.cast::<u64>()), true, 99, Acquire, Cta);
+        red_bulk::add(Global::ptr(cell.cast::<u32>()), Shared::ptr(out.cast()), 32);
+        red_bulk::wait::<3>();";
     let ptx =
         tools().compile(&(PRELUDE.to_owned() + &kernel("k", body)), &target("sm_90", 83), Profile::Release).unwrap();
     let code = ptx.lines().skip_while(|line| !line.contains("ld.param")).map(str::trim);

@@ -1,7 +1,7 @@
 use nvptx_atomics::*;
 
 pub fn kernel(p: *const u32) {
-    unsafe { ld(p, Relaxed, Gpu) };
+    unsafe { st(p, 1, Relaxed, Gpu) };
 }
 
 fn main() {}

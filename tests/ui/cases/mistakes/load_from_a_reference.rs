@@ -1,0 +1,7 @@
+use nvptx_atomics::*;
+
+pub fn kernel(p: &u32) {
+    unsafe { ld(p, Relaxed, Gpu) };
+}
+
+fn main() {}
