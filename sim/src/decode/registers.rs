@@ -1,0 +1,61 @@
+//! Lets registers share storage. PTX names thousands, and each costs 256 bytes for every resident warp.
+//!
+//! Most never leave the basic block that computes them. Those are *scratch*, and the rest get a row of their own.
+
+use super::layout::block_numbers;
+use crate::program::{Input, Instruction, Pc, Register};
+
+#[derive(Clone, Copy)]
+struct Life {
+    first: usize,
+    last: usize,
+    is_scratch: bool,
+}
+
+/// Renumbers the registers. Returns the first scratch register, and the count of all.
+pub fn allocate(code: &mut [Instruction], entry: Pc, is_temporary: &[bool]) -> (Register, u32) {
+    let lives = lives(code, entry, is_temporary);
+    let (mut rows, mut count) = (vec![0; lives.len()], 0);
+    for (row, _) in rows.iter_mut().zip(&lives).filter(|(_, life)| life.is_some_and(|life| !life.is_scratch)) {
+        (*row, count) = (count, count + 1);
+    }
+    let (first_scratch, mut free) = (count, Vec::new());
+    for (index, instruction) in code.iter_mut().enumerate() {
+        let mut mentioned: Vec<_> = instruction.reads().chain(instruction.outputs.iter().copied()).collect();
+        mentioned.sort_unstable();
+        mentioned.dedup();
+        let scratch =
+            || mentioned.iter().filter_map(|&r| Some((r as usize, lives[r as usize].filter(|life| life.is_scratch)?)));
+        // In this order, no output shares a row with an input.
+        for (register, _) in scratch().filter(|(_, life)| life.first == index) {
+            rows[register] = free.pop().unwrap_or(count);
+            count = count.max(rows[register] + 1);
+        }
+        free.extend(scratch().filter(|(_, life)| life.last == index).map(|(register, _)| rows[register]));
+
+        let inputs = instruction.inputs.iter_mut().filter_map(|input| match input {
+            Input::Register(register) => Some(register),
+            Input::Constant(_) => None,
+        });
+        let guard = instruction.guard.as_mut().map(|guard| &mut guard.register);
+        inputs.chain(guard).chain(&mut instruction.outputs).for_each(|register| *register = rows[*register as usize]);
+    }
+    (first_scratch, count)
+}
+
+fn lives(code: &mut [Instruction], entry: Pc, is_temporary: &[bool]) -> Vec<Option<Life>> {
+    let blocks = block_numbers(code, entry);
+    let mut lives = vec![None; is_temporary.len()];
+    for (index, instruction) in code.iter().enumerate() {
+        let reads = instruction.reads().map(|register| (register, false));
+        let is_fresh = |register: Register| instruction.guard.is_none() || is_temporary[register as usize];
+        for (register, is_fresh) in
+            reads.chain(instruction.outputs.iter().map(|&register| (register, is_fresh(register))))
+        {
+            let life = lives[register as usize].get_or_insert(Life { first: index, last: index, is_scratch: is_fresh });
+            life.last = index;
+            life.is_scratch &= blocks[life.first] == blocks[index];
+        }
+    }
+    lives
+}

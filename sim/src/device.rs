@@ -1,0 +1,138 @@
+//! A simulated GPU and its buffers.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+use rustc_hash::FxHashMap;
+
+use crate::error::require;
+use crate::memory::Memory;
+use crate::random::Random;
+use crate::types::Space;
+use crate::{Error, Function, LaunchBuilder, limits};
+
+/// How a [`Device`] runs kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Decides every choice that the device makes, so the same calls with the same seed give the same run.
+    pub seed: u64,
+    /// At most this many blocks run at once, started in order. 256 by default.
+    pub resident: u32,
+    /// Lanes stay together wherever they can, and loads are fresh. This is for counting work.
+    pub lockstep: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { seed: 0, resident: 256, lockstep: false }
+    }
+}
+
+/// A GPU. Its memory lasts from one launch to the next, and its launches are in order. A clone is the same device.
+#[derive(Clone)]
+pub struct Device(Arc<Mutex<State>>);
+
+pub(crate) struct State {
+    pub options: Options,
+    pub random: Random,
+    pub memory: Memory,
+    /// Each static's region, by its module and the place of its declaration.
+    pub statics: FxHashMap<(u64, u32), u32>,
+    buffers_made: u64,
+}
+
+impl Device {
+    /// The size of the largest buffer.
+    pub const MOST_BUFFER_BYTES: usize = limits::BUFFER_BYTES;
+
+    /// A device with the default [`Options`] and this seed.
+    pub fn new(seed: u64) -> Self {
+        Self::with_options(Options { seed, ..Options::default() })
+    }
+
+    /// A device with empty memory.
+    pub fn with_options(options: Options) -> Self {
+        let (random, (memory, statics)) = (Random::new(options.seed), Default::default());
+        Self(Arc::new(Mutex::new(State { options, random, memory, statics, buffers_made: 0 })))
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn check_owns(&self, owner: &Self) -> Result<(), Error> {
+        require!(Arc::ptr_eq(&self.0, &owner.0), "a buffer belongs to another device; make it on the one that uses it");
+        Ok(())
+    }
+
+    /// A buffer of `len` zeroed values in global memory.
+    pub fn alloc_zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        let mut state = self.state();
+        let name = format!("buffer {}", state.buffers_made);
+        state.buffers_made += 1;
+        let region = state.memory.allocate(Space::Global, name, len.saturating_mul(size_of::<T>()))?;
+        Ok(Buffer { device: self.clone(), region, address: state.memory.address(region), len, element: PhantomData })
+    }
+
+    /// A buffer that holds a copy of `values`.
+    pub fn clone_htod<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>, Error> {
+        let buffer = self.alloc_zeros(values.len())?;
+        self.memcpy_htod(values, &buffer).map(|()| buffer)
+    }
+
+    /// Copies `values` to the start of `buffer`.
+    pub fn memcpy_htod<T: Pod>(&self, values: &[T], buffer: &Buffer<T>) -> Result<(), Error> {
+        self.check_owns(&buffer.device)?;
+        require!(values.len() <= buffer.len, "{} values do not fit in a buffer of {}", values.len(), buffer.len);
+        let bytes = bytemuck::cast_slice(values);
+        self.state().memory.regions[buffer.region as usize].bytes[..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// A copy of what `buffer` holds.
+    pub fn clone_dtoh<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>, Error> {
+        self.check_owns(&buffer.device)?;
+        let mut values = vec![T::zeroed(); buffer.len];
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
+        bytes.copy_from_slice(&self.state().memory.regions[buffer.region as usize].bytes[..bytes.len()]);
+        Ok(values)
+    }
+
+    /// Starts to put together a launch of `kernel`.
+    pub fn launch_builder<'a>(&'a self, kernel: &'a Function) -> LaunchBuilder<'a> {
+        LaunchBuilder::new(self, kernel)
+    }
+}
+
+/// An array in a device's global memory, aligned for any type. Dropping it frees it.
+pub struct Buffer<T> {
+    pub(crate) device: Device,
+    region: u32,
+    address: u64,
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T> Buffer<T> {
+    /// Its address on the device, for a pointer inside a struct or another buffer.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The number of values.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no values.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        self.device.state().memory.free(self.region);
+    }
+}

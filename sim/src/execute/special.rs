@@ -1,0 +1,51 @@
+//! Special registers.
+
+use super::Executor;
+use crate::geometry::{Mask, coordinates};
+use crate::memory::RANK_SHIFT;
+use crate::program::{Instruction, Special};
+
+impl Executor<'_, '_> {
+    pub(super) fn special(&mut self, instruction: &Instruction, special: Special, offset: u64, mask: Mask) {
+        let (geometry, shared) = (self.world.geometry, self.world.shared);
+        let (block, warp) = (self.warp.id.block(), self.warp.id.index());
+        let mut by_lane = |value: &dyn Fn(u32) -> u32| {
+            self.warp.fill(self.context.registers, instruction.outputs[0], mask, |lane| value(lane as u32).into());
+        };
+        let uniform: u64 = match special {
+            Special::Thread(0) if geometry.block[1..] == [1, 1] => return by_lane(&|lane| 32 * warp + lane),
+            Special::Thread(axis) => return by_lane(&|lane| coordinates(32 * warp + lane, geometry.block)[axis]),
+            Special::Lane => return by_lane(&|lane| lane),
+            Special::LaneMask { below, own, above } => {
+                let part = |is_wanted, lanes: Mask| if is_wanted { lanes } else { 0 };
+                return by_lane(&|lane| part(below, (1 << lane) - 1) | part(own, 1 << lane) | part(above, !1 << lane));
+            }
+            Special::Threads(axis) => geometry.block[axis].into(),
+            Special::Block(axis) => geometry.block_coordinates(block)[axis].into(),
+            Special::Blocks(axis) => geometry.grid[axis].into(),
+            Special::Cluster(axis) => geometry.cluster_coordinates(block)[axis].into(),
+            Special::Clusters(axis) => geometry.clusters()[axis].into(),
+            Special::BlockInCluster(axis) => coordinates(self.warp.rank, geometry.cluster)[axis].into(),
+            Special::BlocksInCluster(axis) => geometry.cluster[axis].into(),
+            Special::Rank => self.warp.rank.into(),
+            Special::ClusterSize => geometry.cluster_size().into(),
+            Special::Warp => warp.into(),
+            Special::Warps => geometry.warps().into(),
+            Special::ActiveMask => mask.into(),
+            // Each resident block has a multiprocessor to itself.
+            Special::Multiprocessor => self.warp.seat.into(),
+            Special::Multiprocessors => shared.resident_blocks.into(),
+            Special::DynamicSharedBytes => shared.dynamic_bytes.into(),
+            Special::SharedBytes => shared.total_bytes.into(),
+            Special::SharedBase => u64::from(self.warp.rank) << RANK_SHIFT,
+            Special::Frame => self.context.frame as u64,
+            Special::Time => {
+                // Time runs faster while nothing else happens, so that a long timeout is soon over.
+                self.world.nanoseconds =
+                    self.world.nanoseconds.wrapping_add(self.world.checked.progress.idle_timer_reads());
+                self.world.nanoseconds
+            }
+        };
+        self.set_output(instruction, 0, mask, &[uniform.wrapping_add(offset); 32]);
+    }
+}

@@ -1,0 +1,164 @@
+//! Sets a launch up in a device's memory, runs it, and clears up.
+
+use rustc_hash::FxHashMap;
+
+use super::Function;
+use super::shape::Shape;
+use crate::device::State;
+use crate::execute::{Calls, Checked, SharedLayout, Transfers, World};
+use crate::memory::{CODE_WINDOW, Memory, Place, Region};
+use crate::model::{Histories, Model};
+use crate::program::{Action, Constant, Op, Program};
+use crate::race::Races;
+use crate::read::{Initial, Symbol, Variable};
+use crate::report::Reporter;
+use crate::schedule::{Machine, Progress};
+use crate::types::Space;
+use crate::{Counts, Error, Report};
+
+pub fn run(
+    state: &mut State,
+    kernel: &Function,
+    arguments: &[Vec<u8>],
+    shape: &Shape,
+    on_progress: &mut dyn FnMut(u64, u64),
+) -> Result<Counts, Error> {
+    let (program, geometry) = (&*kernel.program, shape.geometry);
+    let statics = load_statics(state, kernel)?;
+    let State { options, random, memory, .. } = state;
+    let parameters = pass_arguments(memory, program, arguments)?;
+    let renamed = name_arguments(memory, arguments);
+    let shared = add_shared_memory(memory, program, shape);
+
+    let value = |constant: &Constant| match *constant {
+        Constant::Value(value) => value,
+        Constant::Static { index, offset } => memory.address(statics[index as usize]).wrapping_add(offset),
+        Constant::Parameter { offset } => memory.address(parameters).wrapping_add(offset),
+    };
+    let constants = program.constants.iter().map(|constant| [value(constant); 32]).collect();
+    let is_strong_load =
+        |op: &Op| matches!(op, Op::Access(access) if access.action == Action::Load && access.semantics.scope.is_some());
+    let loads_may_be_stale =
+        !options.lockstep && program.code.iter().any(|instruction| is_strong_load(&instruction.op));
+    let histories = Histories::new(loads_may_be_stale, !program.has_independent_lanes());
+    let (model, races, progress) = (Model::new(geometry), Races::new(geometry), Progress::default());
+    let world = World {
+        program,
+        geometry,
+        constants,
+        checked: Checked { memory, model, histories, races, progress, random },
+        calls: Calls::new(program),
+        shared,
+        mbarriers: FxHashMap::default(),
+        transfers: Transfers::default(),
+        counts: Counts::default(),
+        nanoseconds: 0,
+    };
+
+    let mut reporter = Reporter::new(options.seed, &kernel.module.lines);
+    let mut machine = Machine::new(world, &mut reporter, options);
+    let ending = machine.run(&mut |finished| on_progress(finished.into(), geometry.blocks().into()));
+    let Machine { world, .. } = machine;
+    let (counts, ending) = (world.counts, ending.or_else(|halt| reporter.halt(&world, *halt)));
+    let faults = reporter.faults;
+
+    let memory = world.checked.memory;
+    memory.regions.truncate(shared.first_region as usize);
+    renamed.into_iter().for_each(|(region, name)| memory.regions[region as usize].name = name);
+    memory.free(parameters);
+    ending?;
+    if faults.is_empty() { Ok(counts) } else { Err(Error::Faults(Report { faults, counts })) }
+}
+
+fn variable_name(kind: &str, variable: &Variable) -> String {
+    if variable.at == 0 {
+        variable.name.clone()
+    } else {
+        format!("{kind} `{:#}`", rustc_demangle::demangle(&variable.name))
+    }
+}
+
+/// The region of each of the kernel's statics. Those that this device has not had before get their initial values.
+fn load_statics(state: &mut State, kernel: &Function) -> Result<Vec<u32>, Error> {
+    let (State { memory, statics, .. }, program) = (state, &kernel.program);
+    let key = |variable: &Variable| (kernel.module.id, variable.at);
+    let mut new = FxHashMap::default();
+    for variable in program.statics.iter().filter(|variable| !statics.contains_key(&key(variable))) {
+        let space = variable.space.filter(|&space| space == Space::Const).unwrap_or(Space::Global);
+        match memory.allocate(space, variable_name("static", variable), variable.size) {
+            Ok(region) => _ = new.insert(key(variable), region),
+            Err(error) => {
+                new.into_values().for_each(|region| memory.free(region));
+                return Err(error);
+            }
+        }
+    }
+    statics.extend(&new);
+
+    for (variable, &region) in program.statics.iter().filter_map(|variable| Some((variable, new.get(&key(variable))?)))
+    {
+        for initial in &variable.initial {
+            match initial {
+                Initial::Bytes { offset, bytes } => {
+                    memory.regions[region as usize].bytes[*offset..][..bytes.len()].copy_from_slice(bytes)
+                }
+                Initial::Address { offset, name, addend, shift } => {
+                    let address = match program.source.names[name] {
+                        Symbol::Function(index) => CODE_WINDOW + u64::from(index),
+                        Symbol::Variable(index) => {
+                            memory.address(statics[&key(&program.source.variables[index as usize])])
+                        }
+                    };
+                    let value = address.wrapping_add(*addend) >> shift;
+                    memory.write(Place { region, offset: *offset as u32 }, variable.ty.bytes(), value.into());
+                }
+            }
+        }
+    }
+    Ok(program.statics.iter().map(|variable| statics[&key(variable)]).collect())
+}
+
+fn pass_arguments(memory: &mut Memory, program: &Program, arguments: &[Vec<u8>]) -> Result<u32, Error> {
+    let slots = &program.routines[&program.kernel].parameters;
+    let size = slots.last().map_or(0, |slot| slot.offset + slot.size);
+    let region = memory.allocate(Space::Param, "the kernel's parameters".to_owned(), size as usize)?;
+    for (slot, argument) in slots.iter().zip(arguments) {
+        memory.regions[region as usize].bytes[slot.offset as usize..][..argument.len()].copy_from_slice(argument);
+    }
+    Ok(region)
+}
+
+/// Names each buffer for the first argument that points into it. Returns the names that they had.
+fn name_arguments(memory: &mut Memory, arguments: &[Vec<u8>]) -> FxHashMap<u32, String> {
+    let mut renamed = FxHashMap::default();
+    for (index, argument) in arguments.iter().enumerate() {
+        for address in argument.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)) {
+            let Some((number, offset)) = memory.find(address) else { continue };
+            let region = &mut memory.regions[number as usize];
+            if region.space == Space::Global && (0..=region.len.into()).contains(&offset) {
+                renamed
+                    .entry(number)
+                    .or_insert_with(|| std::mem::replace(&mut region.name, format!("the buffer in argument {index}")));
+            }
+        }
+    }
+    renamed
+}
+
+fn add_shared_memory(memory: &mut Memory, program: &Program, shape: &Shape) -> SharedLayout {
+    let first_region = memory.regions.len() as u32;
+    let name = |variable: &Variable| {
+        if variable.is_extern { "dynamic shared memory".to_owned() } else { variable_name("shared", variable) }
+    };
+    let variables: Vec<_> = program.shared.iter().map(name).zip(&shape.shared_sizes).collect();
+    for _ in 0..shape.resident_blocks {
+        memory.regions.extend(variables.iter().map(|(name, size)| Region::new(Space::Shared, name.clone(), **size)));
+    }
+    SharedLayout {
+        first_region,
+        variables: variables.len() as u32,
+        dynamic_bytes: shape.dynamic_bytes,
+        total_bytes: shape.shared_sizes.iter().sum::<usize>() as u32,
+        resident_blocks: shape.resident_blocks,
+    }
+}

@@ -1,0 +1,27 @@
+//! What the simulator refuses to go past. `docs/simulator.md` lists the same numbers.
+
+pub const FILE_BYTES: usize = 256 << 20;
+/// Of braces in a function, and of an array's dimensions.
+pub const NESTING: usize = 64;
+
+pub const BUFFER_BYTES: usize = 1 << 30;
+pub const DEVICE_BYTES: usize = 4 << 30;
+/// Buffers and statics at one time.
+pub const ALLOCATIONS: usize = 32_000;
+/// The registers and stacks of the resident threads.
+pub const THREAD_STATE_BYTES: usize = 4 << 30;
+/// The memory that one launch writes or accesses atomically, all of which the race checker follows.
+pub const CHECKED_BYTES: usize = 256 << 20;
+
+pub const BLOCKS: u64 = 1 << 24;
+pub const CALL_DEPTH: u32 = 1024;
+/// Distinct chains of calls in one launch.
+pub const CALL_CHAINS: usize = 1 << 22;
+pub const SHARED_VARIABLES: usize = 1000;
+
+// These are a GPU's own.
+pub const BLOCK_THREADS: u64 = 1024;
+pub const CLUSTER_BLOCKS: u64 = 16;
+pub const SHARED_BYTES: usize = 227 << 10;
+pub const STACK_BYTES: usize = 512 << 10;
+pub const PARAMETER_BYTES: usize = 32 << 10;

@@ -1,0 +1,204 @@
+//! Vector clocks that stay cheap for a million threads.
+//!
+//! There is one time for the launch. A warp stamps its accesses with its current time, and takes a later one each
+//! time that it releases. A clock is a trie over warps, shared between its copies, in which one node's *floor* can
+//! stand for a whole block.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+
+use crate::geometry::{Mask, Thread, WarpId, first_lane, lanes_where};
+
+pub type Time = u64;
+
+/// What some lanes of a warp did at one time.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp {
+    pub warp: WarpId,
+    pub lanes: Mask,
+    pub time: Time,
+}
+
+impl Stamp {
+    pub fn thread(self) -> Thread {
+        Thread { warp: self.warp, lane: first_lane(self.lanes) }
+    }
+}
+
+const LEVEL_BITS: u32 = 3;
+const FAN_OUT: usize = 1 << LEVEL_BITS;
+
+struct Node {
+    /// Every thread under this node is known up to here.
+    floor: Time,
+    /// No thread under it is known past here.
+    latest: Time,
+    below: Below,
+    /// A node that adds nothing to this one. Joining the two again is then free.
+    includes: RefCell<Weak<Node>>,
+}
+
+enum Below {
+    /// Chosen by the bits of a warp's number from `shift` up.
+    Children {
+        shift: u32,
+        children: [Option<Rc<Node>>; FAN_OUT],
+    },
+    Lanes(Box<[Time; 32]>),
+}
+
+/// For each thread, the time up to which its accesses are known.
+#[derive(Clone, Default)]
+pub struct Known(Option<Rc<Node>>);
+
+/// How many bits of a warp's number a launch's tries use.
+#[derive(Clone, Copy)]
+pub struct Depth(u32);
+
+impl Depth {
+    pub fn new(blocks: u32) -> Self {
+        Self((WarpId::new(blocks - 1, 0).agent().0.ilog2() + 1).next_multiple_of(LEVEL_BITS))
+    }
+
+    pub fn lanes(self, stamp: Stamp) -> Known {
+        let times = std::array::from_fn(|lane| if stamp.lanes >> lane & 1 == 1 { stamp.time } else { 0 });
+        self.path(stamp.warp, 0, Node::new(0, stamp.time, Below::Lanes(Box::new(times))))
+    }
+
+    pub fn block(self, block: u32, time: Time) -> Known {
+        let below = Below::Children { shift: WarpId::INDEX_BITS - LEVEL_BITS, children: Default::default() };
+        self.path(WarpId::new(block, 0), WarpId::INDEX_BITS, Node::new(time, time, below))
+    }
+
+    fn path(self, warp: WarpId, from: u32, leaf: Rc<Node>) -> Known {
+        Known(Some((from..self.0).step_by(LEVEL_BITS as usize).fold(leaf, |child, shift| {
+            let (latest, mut children) = (child.latest, <[_; FAN_OUT]>::default());
+            children[(warp.0 >> shift) as usize % FAN_OUT] = Some(child);
+            Node::new(0, latest, Below::Children { shift, children })
+        })))
+    }
+}
+
+impl Known {
+    /// The lanes of `stamp` that this does not cover.
+    #[inline]
+    pub fn missing(&self, stamp: Stamp) -> Mask {
+        let mut next = &self.0;
+        while let Some(node) = next {
+            if stamp.time <= node.floor {
+                return 0;
+            }
+            match &node.below {
+                Below::Children { shift, children } => next = &children[(stamp.warp.0 >> shift) as usize % FAN_OUT],
+                Below::Lanes(times) => return lanes_where(stamp.lanes, |lane| times[lane] < stamp.time),
+            }
+        }
+        stamp.lanes
+    }
+
+    #[inline]
+    pub fn join(&mut self, other: &Self) {
+        if other.0.is_some() && !self.is(other) {
+            self.0 = join(&self.0, &other.0);
+        }
+    }
+
+    /// Whether the two are copies of one.
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        same(&self.0, &other.0)
+    }
+}
+
+#[inline]
+fn same(a: &Option<Rc<Node>>, b: &Option<Rc<Node>>) -> bool {
+    a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr)
+}
+
+fn join(a: &Option<Rc<Node>>, b: &Option<Rc<Node>>) -> Option<Rc<Node>> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(Node::join(a, b)),
+        (only, None) | (None, only) => only.clone(),
+    }
+}
+
+impl Node {
+    fn new(floor: Time, latest: Time, below: Below) -> Rc<Self> {
+        Rc::new(Self { floor, latest, below, includes: RefCell::default() })
+    }
+
+    fn surely_includes(&self, other: &Rc<Self>) -> bool {
+        self.floor >= other.latest || self.includes.borrow().as_ptr() == Rc::as_ptr(other)
+    }
+
+    fn is_made_of(&self, floor: Time, below: &Below) -> bool {
+        self.floor == floor
+            && match (&self.below, below) {
+                (Below::Children { children: own, .. }, Below::Children { children, .. }) => {
+                    own.iter().zip(children).all(|(a, b)| same(a, b))
+                }
+                (Below::Lanes(own), Below::Lanes(times)) => own == times,
+                _ => false,
+            }
+    }
+
+    /// Returns one of the two wherever it can, so that copies go on sharing.
+    fn join(a: &Rc<Self>, b: &Rc<Self>) -> Rc<Self> {
+        if Rc::ptr_eq(a, b) || a.surely_includes(b) {
+            return a.clone();
+        }
+        if b.surely_includes(a) {
+            return b.clone();
+        }
+        let below = match (&a.below, &b.below) {
+            (Below::Children { shift, children: left }, Below::Children { children: right, .. }) => Below::Children {
+                shift: *shift,
+                children: std::array::from_fn(|index| join(&left[index], &right[index])),
+            },
+            (Below::Lanes(left), Below::Lanes(right)) => {
+                Below::Lanes(Box::new(std::array::from_fn(|lane| left[lane].max(right[lane]))))
+            }
+            _ => unreachable!("a launch's tries all have one depth"),
+        };
+        let floor = a.floor.max(b.floor);
+        let (joined, included) = if b.is_made_of(floor, &below) {
+            (b.clone(), a)
+        } else if a.is_made_of(floor, &below) {
+            (a.clone(), b)
+        } else {
+            (Self::new(floor, a.latest.max(b.latest), below), b)
+        };
+        joined.includes.replace(Rc::downgrade(included));
+        joined
+    }
+}
+
+/// What a thread knows of the others' accesses, or what a release passes on.
+#[derive(Clone, Default)]
+pub struct Clock {
+    /// Those that happen before.
+    pub before: Known,
+    /// Those whose values it must see because of the order of `fence.sc`. That order hides no race.
+    pub sequenced: Known,
+    /// Those that a proxy fence has shown to bulk operations.
+    pub proxied: Known,
+}
+
+impl Clock {
+    #[inline]
+    pub fn join(&mut self, other: &Self) {
+        self.before.join(&other.before);
+        self.sequenced.join(&other.sequenced);
+        self.proxied.join(&other.proxied);
+    }
+
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        self.before.is(&other.before) && self.sequenced.is(&other.sequenced) && self.proxied.is(&other.proxied)
+    }
+
+    pub fn with(mut self, more: &Known) -> Self {
+        self.before.join(more);
+        self
+    }
+}

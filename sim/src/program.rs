@@ -1,0 +1,344 @@
+//! A kernel and all that it calls, decoded once into operations that run for a warp's lanes together.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::arithmetic::Update;
+use crate::geometry::{Mask, lanes};
+use crate::read::{Source, Variable};
+use crate::types::{Scope, Semantics, Space, Type};
+
+/// One register of each lane. A value is kept zero-extended from its register's width.
+pub type Row = [u64; 32];
+pub type Register = u32;
+/// An index into [`Program::code`].
+pub type Pc = u32;
+
+pub struct Program {
+    pub source: Arc<Source>,
+    /// Functions are known by their index in the source.
+    pub kernel: u32,
+    pub routines: FxHashMap<u32, Routine>,
+    pub code: Vec<Instruction>,
+    pub constants: Vec<Constant>,
+    pub statics: Vec<Variable>,
+    /// An extern one stands for all the names of dynamic shared memory.
+    pub shared: Vec<Variable>,
+}
+
+impl Program {
+    /// Whether a lane can wait for another of its warp. Before sm_70 a warp stays converged.
+    pub fn has_independent_lanes(&self) -> bool {
+        self.source.sm >= 70
+    }
+
+    pub fn loop_ending_at(&self, latch: Pc) -> RangeInclusive<Pc> {
+        if let Op::Latch(Latch { head, .. }) = self.code[latch as usize].op { head..=latch } else { latch..=latch }
+    }
+}
+
+pub struct Routine {
+    pub entry: Pc,
+    pub registers: u32,
+    /// Registers from this one up never carry a value out of a basic block.
+    pub first_scratch: Register,
+    pub frame_size: u32,
+    pub frame_align: u32,
+    /// In the frame, or for a kernel in its parameter space.
+    pub parameters: Vec<Slot>,
+    pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// A value that is the same in every lane. Addresses are known only at launch.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Value(u64),
+    Static { index: u32, offset: u64 },
+    Parameter { offset: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Register(Register),
+    Constant(u32),
+}
+
+impl Input {
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Self::Register(register) => Some(register),
+            Self::Constant(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Guard {
+    pub register: Register,
+    pub negated: bool,
+}
+
+/// One PTX instruction is one or more of these.
+pub struct Instruction {
+    pub op: Op,
+    pub guard: Option<Guard>,
+    pub outputs: Vec<Register>,
+    pub inputs: Vec<Input>,
+    /// The byte offset of the PTX instruction.
+    pub at: u32,
+    /// True for one of each PTX instruction's operations.
+    pub is_counted: bool,
+}
+
+impl Instruction {
+    /// The registers that it reads, its guard among them.
+    pub fn reads(&self) -> impl Iterator<Item = Register> {
+        self.inputs.iter().filter_map(|input| input.register()).chain(self.guard.map(|guard| guard.register))
+    }
+}
+
+/// Fills the lanes of a mask from up to four inputs.
+pub type Lanewise = Box<dyn Fn([&Row; 4], Mask, &mut Row) + Send + Sync>;
+
+/// Makes an operation of what one lane computes.
+pub fn lanewise(compute: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Op {
+    Op::Compute(Box::new(move |[a, b, c, d], mask, out| {
+        if mask == Mask::MAX {
+            // The compiler vectorises this loop.
+            (0..32).for_each(|lane| out[lane] = compute([a[lane], b[lane], c[lane], d[lane]]));
+        } else {
+            lanes(mask).for_each(|lane| out[lane] = compute([a[lane], b[lane], c[lane], d[lane]]));
+        }
+    }))
+}
+
+pub enum Op {
+    Compute(Lanewise),
+    /// A special register's value, plus an offset.
+    Special(Special, u64),
+    /// Inputs: the address, and then any values.
+    Access(Access),
+    Fence(Fence),
+    Sleep,
+    /// A hint that changes no result.
+    Nothing,
+
+    Branch(Pc),
+    /// Input: an index into the targets.
+    Switch(Vec<Pc>),
+    /// The end of a loop, and the only jump backwards.
+    Latch(Latch),
+    Call(Call),
+    Return,
+    Exit,
+    Trap,
+
+    /// Inputs: any values, and then the mask.
+    Collective(Collective),
+    Barrier(Barrier),
+    /// Inputs: the address, and then as [`MbarrierAction`] says.
+    Mbarrier(Mbarrier),
+    /// Inputs: the destination, the source, and then any mbarrier.
+    Transfer(Transfer),
+    Commit(GroupKind),
+    /// Input: how many groups may still be pending.
+    WaitGroup {
+        kind: GroupKind,
+        only_reads: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    Thread(usize),
+    Threads(usize),
+    Block(usize),
+    Blocks(usize),
+    Cluster(usize),
+    Clusters(usize),
+    BlockInCluster(usize),
+    BlocksInCluster(usize),
+    Rank,
+    ClusterSize,
+    Lane,
+    Warp,
+    Warps,
+    /// Any of the lanes below this one, itself, and those above.
+    LaneMask {
+        below: bool,
+        own: bool,
+        above: bool,
+    },
+    ActiveMask,
+    Multiprocessor,
+    Multiprocessors,
+    Time,
+    DynamicSharedBytes,
+    SharedBytes,
+    /// Where this block's shared addresses start.
+    SharedBase,
+    /// Where this call's frame starts in the stack.
+    Frame,
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub action: Action,
+    pub space: Space,
+    pub semantics: Semantics,
+    /// `volatile` is strong, but unlike an ordering it is allowed on the stack.
+    pub is_volatile: bool,
+    pub ty: Type,
+    /// The elements of a vector. Each is an access of its own.
+    pub count: u32,
+    pub offset: u64,
+    /// The bits of the registers that a load fills.
+    pub register_mask: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Load,
+    Store,
+    Atom(Update),
+    Red(Update),
+}
+
+#[derive(Clone, Copy)]
+pub enum Fence {
+    Memory {
+        scope: Scope,
+        acquires: bool,
+        releases: bool,
+        is_sequential: bool,
+    },
+    /// Shows ordinary writes of shared memory to bulk operations.
+    AsyncProxy,
+    /// Releases only the initialisation of mbarriers.
+    MbarrierInit,
+}
+
+pub struct Latch {
+    pub head: Pc,
+    /// The registers on which the loop's behaviour depends, found when first needed.
+    pub decisive: OnceLock<Vec<Register>>,
+}
+
+pub struct Call {
+    /// `None` if the input holds its address.
+    pub function: Option<u32>,
+    /// In the caller's frame.
+    pub arguments: Vec<Slot>,
+    pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collective {
+    Sync,
+    Elect,
+    Shuffle(Shuffle),
+    Vote(Vote),
+    Match { all: bool, ty: Type },
+    Reduce { update: Update, ty: Type, magnitudes: bool, keeps_nan: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vote {
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    Count,
+}
+
+#[derive(Clone, Copy)]
+pub struct Barrier {
+    pub kind: BarrierKind,
+    /// Every lane of a warp must reach this very instruction.
+    pub is_aligned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BarrierKind {
+    /// Inputs: the barrier's number, a count of threads or 0 for all, and any predicate to vote on.
+    Block {
+        waits: bool,
+        vote: Option<Vote>,
+    },
+    ClusterArrive {
+        releases: bool,
+    },
+    ClusterWait,
+}
+
+#[derive(Clone, Copy)]
+pub struct Mbarrier {
+    pub action: MbarrierAction,
+    pub space: Space,
+    pub semantics: Semantics,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MbarrierAction {
+    /// Input: the arrivals in a phase.
+    Init,
+    Invalidate,
+    /// Inputs: arrivals, and the change in the bytes to expect. Output: the phase before.
+    Arrive {
+        drops: bool,
+    },
+    /// Input: a phase, of which only the parity counts.
+    Test,
+    /// Once the thread's `cp.async` operations are done. Input: arrivals.
+    ArriveAfterCopies,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum GroupKind {
+    Copy,
+    Bulk,
+}
+
+/// An asynchronous store, copy or reduction.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub destination: Space,
+    /// With a space, the source is an address, a size, and how much of that to read. Otherwise it is `count` values.
+    pub source: Option<Space>,
+    pub count: u32,
+    pub ty: Type,
+    /// A reduction is strong, at this scope.
+    pub update: Option<(Update, Scope)>,
+    pub is_bulk: bool,
+    /// `None` if it reports to an mbarrier.
+    pub group: Option<GroupKind>,
+}
+
+/// An instruction, and the chain of calls that led to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub context: u32,
+    pub pc: Pc,
+}
+
+impl Site {
+    pub fn next(self) -> Self {
+        Self { pc: self.pc + 1, ..self }
+    }
+}

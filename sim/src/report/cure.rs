@@ -1,0 +1,146 @@
+//! Says why two accesses race, by looking for the synchronisation that nearly ordered them.
+
+use crate::execute::{Warp, World};
+use crate::geometry::{Geometry, Thread};
+use crate::model::Link;
+use crate::program::Site;
+use crate::race::Race;
+use crate::types::Scope;
+
+/// `location` names a site in the user's source.
+pub fn for_race(world: &World, warps: &[Warp], race: &Race, location: &dyn Fn(Site) -> String) -> String {
+    let case = Case { geometry: &world.geometry, race, location };
+    // The later thread's own reads come first, and then those of its block, one of which may read a flag for all.
+    let later = race.later.thread();
+    let block = warps.iter().filter(|warp| warp.id.block() == later.warp.block());
+    let views = block.flat_map(|warp| (0..32).map(move |lane| (Thread { warp: warp.id, lane }, &warp.views[lane])));
+    let mut links: Vec<_> = views.flat_map(|(reader, view)| view.links().map(move |link| (reader, link))).collect();
+    links.sort_by_key(|(reader, _)| *reader != later);
+
+    case.in_the_accesses()
+        .or_else(|| links.iter().find_map(|&(reader, link)| case.in_the_acquire(reader, link)))
+        .or_else(|| links.iter().find_map(|&(reader, link)| case.in_the_release(reader, link)))
+        .unwrap_or_else(|| case.in_general())
+}
+
+struct Case<'a> {
+    geometry: &'a Geometry,
+    race: &'a Race,
+    location: &'a dyn Fn(Site) -> String,
+}
+
+impl Case<'_> {
+    /// The narrowest scope that holds both, and how far apart that makes them.
+    fn distance(&self, a: Thread, b: Thread) -> (Scope, &'static str) {
+        match self.geometry.in_scope(Scope::Cluster, a.warp.block(), b.warp.block()) {
+            true if a.warp.block() == b.warp.block() => (Scope::Cta, "the same block"),
+            true => (Scope::Cluster, "another block"),
+            false if self.geometry.cluster_size() == 1 => (Scope::Gpu, "another block"),
+            false => (Scope::Gpu, "another block and cluster"),
+        }
+    }
+
+    fn in_the_accesses(&self) -> Option<String> {
+        let Race { earlier, later, .. } = self.race;
+        if self.race.lacks_proxy_fence {
+            return Some("a bulk operation sees ordinary writes only through a proxy fence: put `fence_proxy::async_()` after them".into());
+        }
+        let scope = earlier.touch.scope.min(later.touch.scope)?;
+        let (wanted, apart) = self.distance(earlier.thread(), later.thread());
+        Some(match earlier.touch.common_scope(later.touch) {
+            Some(_) => format!("one has scope `{scope:?}`, but the other is in {apart}: give both scope `{wanted:?}`"),
+            None => format!(
+                "atomics of {} and {} bytes are not atomic with each other: use one size",
+                earlier.touch.size, later.touch.size
+            ),
+        })
+    }
+
+    /// For a read that found a release of the earlier access.
+    fn in_the_acquire(&self, reader: Thread, link: &Link) -> Option<String> {
+        let (earlier, later) = (self.race.earlier.stamp, self.race.later.thread());
+        let covering = || link.releases.0.iter().filter(|(_, release)| release.clock.before.missing(earlier) == 0);
+        let ((wanted, apart), read) = (self.distance(earlier.thread(), reader), (self.location)(link.site));
+        let is_for_reader =
+            |instance| self.geometry.instances(reader.warp.block(), Scope::Gpu).any(|own| own == instance);
+        if !covering().any(|(&instance, _)| is_for_reader(instance)) {
+            let (_, release) = covering().next_back()?;
+            let (scope, at) = (release.scope, (self.location)(release.site));
+            return Some(format!(
+                "the release at {at} has scope `{scope:?}`, but the reader is in {apart}: give it scope `{wanted:?}`"
+            ));
+        }
+        let acquire = link.semantics.scope.filter(|_| link.semantics.acquires).max(link.fence);
+        Some(match acquire.min(link.semantics.scope) {
+            None => format!(
+                "the read at {read} finds a release, but does not acquire: make it `Acquire`, or follow it with a fence"
+            ),
+            Some(scope) if scope < wanted => {
+                format!(
+                    "the acquire for the read at {read} has scope `{scope:?}`, but the writer is in {apart}: give it scope `{wanted:?}`"
+                )
+            }
+            Some(_) if reader != later => {
+                format!(
+                    "only {} acquired, at {read}: put a barrier after that, before other threads go on",
+                    self.geometry.thread_name(reader)
+                )
+            }
+            Some(_) => format!("the write that {read} acquires is out of its scope: give both scope `{wanted:?}`"),
+        })
+    }
+
+    /// For a read of a write that came after the earlier access, and does not release it.
+    fn in_the_release(&self, reader: Thread, link: &Link) -> Option<String> {
+        let (earlier, writer) = (self.race.earlier, link.writer);
+        let is_same_block = writer.stamp.warp.block() == earlier.stamp.warp.block();
+        let is_same_thread = writer.stamp.thread() == earlier.thread();
+        // Without a release, the last writer of a counter stands for all of them.
+        let is_related = is_same_block || link.releases.0.is_empty() && link.site == writer.site;
+        if !is_related || earlier.stamp.warp.is_agent() || is_same_thread && writer.stamp.time < earlier.stamp.time {
+            return None;
+        }
+        let (write, read) = ((self.location)(writer.site), (self.location)(link.site));
+        let (wanted, apart) = self.distance(writer.stamp.thread(), reader);
+        Some(if writer.scope < wanted {
+            format!(
+                "the write at {write} has scope `{:?}`, but the reader is in {apart}: give it scope `{wanted:?}`",
+                writer.scope
+            )
+        } else if link.releases.0.is_empty() {
+            let acquire = if link.semantics.acquires || link.fence.is_some() {
+                String::new()
+            } else {
+                format!(", and the read at {read} `Acquire`")
+            };
+            format!("a relaxed or volatile write orders nothing: make the write at {write} `Release`{acquire}")
+        } else if is_same_thread {
+            format!(
+                "the release for the write at {write} comes too early: put it after the access that it should publish"
+            )
+        } else {
+            let releaser = self.geometry.thread_name(writer.stamp.thread());
+            format!(
+                "{releaser} releases at {write} only what it has done or waited for: put a barrier before its release"
+            )
+        })
+    }
+
+    fn in_general(&self) -> String {
+        let (earlier, later) = (self.race.earlier.thread(), self.race.later.thread());
+        let (scope, _) = self.distance(earlier, later);
+        if earlier.warp.is_agent() || later.warp.is_agent() {
+            "an asynchronous operation may touch its memory at any time until its mbarrier or group is waited for"
+                .into()
+        } else if earlier.warp == later.warp {
+            "the lanes of a warp are not in step: put `warp::sync` (`__syncwarp`) between the two, or make both atomic"
+                .into()
+        } else if scope == Scope::Cta {
+            "put a block barrier between the two, or make both atomic".into()
+        } else {
+            format!(
+                "make both atomic, or order them by a release and an acquire of scope `{scope:?}`, with a block barrier between each and the other threads that it acts for"
+            )
+        }
+    }
+}
