@@ -120,10 +120,10 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     ///
     /// ```
     /// # use nvptx_atomics::*;
-    /// let mut best = 1.0f32;
-    /// let cell: &Atomic<f32, Gpu, Global> = unsafe { Atomic::from_ptr(&raw mut best) };
+    /// static mut BEST: f32 = 1.0;
+    /// let cell: &Atomic<f32, Gpu, Global> = unsafe { Atomic::from_ptr(&raw mut BEST) };
     /// cell.fetch_max(2.0, Relaxed);
-    /// assert_eq!(best, 2.0);
+    /// assert_eq!(cell.load(Relaxed), 2.0);
     /// ```
     ///
     /// # Safety
@@ -144,10 +144,10 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     ///
     /// ```
     /// # use nvptx_atomics::*;
-    /// let mut bins = [0u32; 3];
-    /// let cells: &[Atomic<u32, Cta, Shared>] = unsafe { Atomic::from_raw_parts(bins.as_mut_ptr(), 3) };
+    /// static mut BINS: [u32; 3] = [0; 3];
+    /// let cells: &[Atomic<u32, Gpu, Global>] = unsafe { Atomic::from_raw_parts((&raw mut BINS).cast(), 3) };
     /// cells[1].store_add(4, Relaxed);
-    /// assert_eq!(bins, [0, 4, 0]);
+    /// assert_eq!(unsafe { BINS }, [0, 4, 0]);
     /// ```
     ///
     /// # Safety

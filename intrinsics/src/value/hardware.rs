@@ -43,10 +43,10 @@ mod halves {
     use crate::{
         Generic, Gpu, Value,
         form::{exists, same},
-        table::internal::fma,
+        table::internal::{fma, fmax, fmin, narrow, widen},
         value::{Arithmetic, Raw},
     };
-    use half::bf16;
+    use half::{bf16, f16};
 
     const BF16_ONES: u128 = 0x3f80_3f80;
     const NEGATIVE_ZEROS: u128 = 0x8000_8000;
@@ -61,8 +61,11 @@ mod halves {
                 _ => None,
             }
         } else if const { same::<T, bf16>() } {
-            let [left, right] = [f32::from_bits((left as u32) << 16), f32::from_bits((right as u32) << 16)];
-            in_f32(operation, left, right).map(round_to_bf16)
+            let [left, right] = [(left as u32) << 16, (right as u32) << 16];
+            in_f32(operation, [left.into(), right.into()]).map(round_to_bf16)
+        } else if const { same::<T, f16>() } {
+            let operands = [instruction::<widen, T>(&[left])?, instruction::<widen, T>(&[right])?];
+            instruction::<narrow, T>(&[Raw::to_operand(in_f32(operation, operands)?)])
         } else {
             None
         }
@@ -70,11 +73,14 @@ mod halves {
 
     /// An `f32` has over twice a half's precision, so rounding its result again gives the nearest half.
     #[inline(always)]
-    fn in_f32(operation: Arithmetic, left: f32, right: f32) -> Option<f32> {
+    fn in_f32(operation: Arithmetic, operands: [u128; 2]) -> Option<f32> {
+        let (left, right) = (f32::from_operand(operands[0]), f32::from_operand(operands[1]));
         match operation {
             Arithmetic::Add => Some(left + right),
             Arithmetic::Sub => Some(left - right),
             Arithmetic::Mul => Some(left * right),
+            Arithmetic::Min => instruction::<fmin, f32>(&operands).map(f32::from_operand),
+            Arithmetic::Max => instruction::<fmax, f32>(&operands).map(f32::from_operand),
             _ => None,
         }
     }

@@ -4,7 +4,7 @@ use crate::{
     Generic, Gpu, Relaxed, Value,
     form::{Lower, exists},
     op::{Access, Operation},
-    table::internal::{activemask, ballot, laneid, match_all, match_any, shfl_bfly, shfl_idx, shfl_up},
+    table::internal::{activemask, ballot, laneid, lanemask_lt, match_all, match_any, shfl_bfly, shfl_idx, shfl_up},
     value::map_words,
 };
 
@@ -128,7 +128,8 @@ impl Lanes {
     /// Those of `peers` that come before this lane.
     #[inline(always)]
     pub fn below(self, peers: u32) -> u32 {
-        peers & !(u32::MAX << self.own)
+        // SAFETY: every target has the register.
+        peers & unsafe { call::<lanemask_lt, u32>(&[]) }
     }
 
     /// Combines `value` over all the lanes, and gives each the result.

@@ -15,6 +15,10 @@ pub struct Line {
     pub opcode: String,
 }
 
+fn is_arithmetic(opcode: &str) -> bool {
+    ["add.", "sub.", "mul.", "fma.", "min.", "max.", "cvt."].iter().any(|name| opcode.starts_with(name))
+}
+
 pub struct Module {
     pub ptx: String,
     /// For each statement, the instructions that its `asm!` blocks emitted.
@@ -54,12 +58,18 @@ impl Module {
         Self { ptx, statements: found }
     }
 
-    /// A statement's opcodes, less those that only move or convert an operand, and the `exit` that LLVM adds.
+    /// A statement's opcodes, less its arithmetic, those that only move or convert an operand, and the `exit` that LLVM adds.
     pub fn accesses(&self, statement: usize) -> Vec<&str> {
         let opcodes = self.statements[statement].iter().map(|line| line.opcode.as_str());
         opcodes
             .filter(|opcode| !["cvta.", "mov.", "setp.", "selp.", "exit"].iter().any(|glue| opcode.starts_with(glue)))
+            .filter(|opcode| !is_arithmetic(opcode))
             .collect()
+    }
+
+    /// The opcodes with which a statement computes on floats.
+    pub fn arithmetic(&self, statement: usize) -> impl Iterator<Item = &str> {
+        self.statements[statement].iter().map(|line| line.opcode.as_str()).filter(|opcode| is_arithmetic(opcode))
     }
 
     /// Whether, on every path through a statement that has a kernel of its own, the last `asm!` instruction is `wanted`.

@@ -1,5 +1,6 @@
 //! What rustc emits for the device, judged by ptxas and by the PTX manual.
 
+mod arithmetic;
 mod attribute;
 mod barriers;
 mod emitted;
