@@ -88,18 +88,14 @@ pub unsafe fn run(gpu: &Gpu, ptx: &Ptx, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Runs and checks every case at a small size on host threads.
-pub fn check_on_host() -> Result<()> {
-    let layouts = Layout::all(2 * bench_kernels::HOST_BLOCK * bench_kernels::TILE, 16);
-    workload::for_each(
-        &Device::Host,
-        &layouts,
-        |_| true,
-        |workload, _| {
-            // SAFETY: on the host, a program runs the workload's own kernel.
-            unsafe { workload.verify(&Program::Host) }
-        },
-    )
+/// Runs and checks every case of ours at a small size on the simulator.
+pub fn check_on_simulator(ptx: &Ptx) -> Result<()> {
+    let device = Device::simulator(0);
+    let program = device.load(&ptx.ours)?;
+    let mut layouts = Layout::all(bench_kernels::BLOCK * bench_kernels::TILE, 16);
+    layouts.retain(|layout| layout.name == workload::FEW);
+    // SAFETY: the simulator runs any PTX safely.
+    workload::for_each(&device, &layouts, |_| true, |workload, _| unsafe { workload.verify(&program) })
 }
 
 /// The name of every kernel that has a case.

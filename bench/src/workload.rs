@@ -1,7 +1,7 @@
 //! The input of one measurement, and running a kernel on it with its results checked.
 
 use anyhow::{Context, Result};
-use bench_kernels::{Arguments, BINS, GPU_BLOCK, HOST_BLOCK, Kernel, TILE};
+use bench_kernels::{Arguments, BINS, BLOCK, Kernel, TILE};
 use fastrand::Rng;
 use launch::{Buffer, Device, Grid, Program};
 
@@ -66,18 +66,17 @@ impl<'a> Workload<'a> {
         layout: &Layout,
         operands: &'a [u8],
     ) -> Result<Self> {
-        let threads = if matches!(device, Device::Host) { HOST_BLOCK } else { GPU_BLOCK };
         let mut targets = layout.keys.clone();
         let (blocks, cells) = if kernel.shared {
-            for (block, keys) in targets.chunks_mut(threads * TILE).enumerate() {
+            for (block, keys) in targets.chunks_mut(BLOCK * TILE).enumerate() {
                 keys.iter_mut().for_each(|key| *key += (block * BINS) as u32);
             }
-            let blocks = targets.len() / (threads * TILE);
+            let blocks = targets.len() / (BLOCK * TILE);
             (blocks, blocks * BINS)
         } else {
             targets.truncate(layout.cells * case.operations_per_cell / case.burst);
             // The spare cells show a write beside the last one.
-            (targets.len() / threads, layout.cells + 4)
+            (targets.len() / BLOCK, layout.cells + 4)
         };
         let operands = &operands[..targets.len() * kernel.value_size];
         let lanes = case.lanes() as u32;
@@ -85,7 +84,7 @@ impl<'a> Workload<'a> {
         let initial = case.model.initial.repeat(cells * case.lanes());
         let poison = vec![0xa5; if kernel.returns { operands.len() } else { 0 }];
         Ok(Self {
-            grid: Grid::new(blocks as u32, threads as u32),
+            grid: Grid::new(blocks as u32, BLOCK as u32),
             cells: device.upload(&initial)?,
             keys: device.upload(&layout.keys[..targets.len()])?,
             values: device.upload(operands)?,
@@ -116,7 +115,7 @@ impl<'a> Workload<'a> {
         self.cells.write(&self.initial)?;
         self.out.write(&self.poison)?;
         // SAFETY: the caller's contract, and `new` sized the buffers and the grid for this kernel.
-        unsafe { program.launch(self.grid, self.arguments(), self.kernel.name, self.kernel.on_host) }?;
+        unsafe { program.run(self.kernel.name, self.grid, self.arguments()) }?;
         let outcome =
             Outcome { cells: self.cells.read()?, returned: self.kernel.returns.then(|| self.out.read()).transpose()? };
         let verdict = self.expectation.verify(&outcome);

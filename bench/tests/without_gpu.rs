@@ -7,8 +7,8 @@ use bench::Ptx;
 use toolchain::Toolchain;
 
 #[test]
-fn every_case_gives_right_results_on_host_threads() -> Result<()> {
-    bench::check_on_host()
+fn every_case_gives_right_results_on_the_simulator() -> Result<()> {
+    bench::check_on_simulator(&Ptx::build(90)?)
 }
 
 /// The kernels of each contender, as ptxas assembles them.

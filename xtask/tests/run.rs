@@ -11,9 +11,9 @@ fn xtask() -> Command {
     Command::new(env!("CARGO_BIN_EXE_xtask"))
 }
 
-/// On host threads, so that the outcome is the same on every machine.
+/// On the simulator, so that the outcome is the same on every machine.
 fn run(arguments: &[&str]) -> Output {
-    xtask().args(["run", "--host"]).args(arguments).output().unwrap()
+    xtask().args(["run", "--simulate"]).args(arguments).output().unwrap()
 }
 
 #[track_caller]
@@ -68,11 +68,25 @@ fn an_empty_file_has_no_counts() {
 }
 
 #[test]
+fn a_file_of_several_pieces_gives_one_output_on_any_number_of_cores() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, [vec![b'a'; 1 << 20], vec![b'b'; 7]].concat()).unwrap();
+    let [one, three] = ["1", "3"].map(|cores| {
+        let mut command = xtask();
+        command.args(["run", "histogram", "--seeds", "3"]).arg(file.path()).env("RAYON_NUM_THREADS", cores);
+        printed(command.output().unwrap())
+    });
+    assert_eq!(counts(&one), [(b'a', 1 << 20), (b'b', 7)]);
+    assert_eq!(one, three);
+}
+
+#[test]
 fn bad_input_gets_one_error() {
     assert_refused(run(&["histogram", "no-such-file"]), &["cannot open no-such-file"]);
     assert_refused(run(&["histogram", "src"]), &["src is a folder"]);
     assert_refused(run(&["histogram", "--sm", "91"]), &["sm_91", "sm_90a"]);
     assert_refused(run(&["histogram", "--sm", "110"]), &["ptxas does not know sm_110"]);
+    assert_refused(run(&["histogram", "--seeds", "0"]), &["--seeds", "1.."]);
     assert_refused(run(&["histgram"]), &["histgram", "histogram, scatter-add"]);
     assert_refused(run(&["work-queue", "--sm", "60"]), &["needs sm_70 or newer"]);
     assert_refused(run(&["openmp", "Cargo.toml"]), &["only `histogram` reads a file"]);
@@ -124,8 +138,11 @@ fn instructions(example: &str, target: &str) -> &'static [&'static str] {
 fn every_example_builds_assembles_and_runs_for_its_targets() {
     for example in EXAMPLES {
         for target in example.targets {
-            let report = printed(run(&[example.name, "--sm", target]));
-            assert_mentions(&report, &[&format!("Built for {target} "), "Ran on host threads: "]);
+            let report = printed(run(&[example.name, "--sm", target, "--seeds", "2"]));
+            assert_mentions(
+                &report,
+                &[&format!("Built for {target} "), "Ran on the simulator: ", "none of 2 seeds had a fault"],
+            );
             assert_mentions(&report, instructions(example.name, target));
         }
     }

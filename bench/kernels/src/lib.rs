@@ -10,7 +10,7 @@ use half::f16;
 use nvptx_atomics::*;
 
 use shapes::kernels;
-pub use shapes::{Arguments, BINS, GPU_BLOCK, HOST_BLOCK, Kernel, TILE};
+pub use shapes::{Arguments, BINS, BLOCK, Kernel, TILE};
 
 /// How often each thread of `warp_burst_f32` repeats its add, so that loading the operands costs next to nothing.
 pub const BURST: usize = 16;

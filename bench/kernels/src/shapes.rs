@@ -2,13 +2,11 @@
 
 use core::hint::assert_unchecked;
 
-use kernel_support::{block_index, shared, sync_threads, thread_index};
+use kernel_support::{block_index, shared, thread_index};
+use nvptx_atomics::block;
 
-/// Threads in a block, on a GPU.
-pub const GPU_BLOCK: usize = 256;
-/// Threads in a block, on the host, where starting one is costly.
-pub const HOST_BLOCK: usize = 2;
-const BLOCK: usize = if cfg!(target_arch = "nvptx64") { GPU_BLOCK } else { HOST_BLOCK };
+/// Threads in a block.
+pub const BLOCK: usize = 256;
 /// Cells in each block's shared memory.
 pub const BINS: usize = 1024;
 /// Operations for each thread in shared memory, so that they outweigh copying the cells in and out.
@@ -17,7 +15,7 @@ pub const TILE: usize = 16;
 /// `cells`, `keys`, `values` and `out`. Operation `i` is `out[i] = op(&cells[keys[i]], values[i])`.
 pub type Arguments = (*mut u8, *const u32, *const u8, *mut u8);
 
-/// One kernel, for the host to run or to find in the PTX.
+/// One kernel, for the host to find in the PTX.
 pub struct Kernel {
     pub name: &'static str,
     /// Whether each block works on its own [`BINS`] cells in shared memory.
@@ -25,8 +23,6 @@ pub struct Kernel {
     /// Whether it writes `out`.
     pub returns: bool,
     pub value_size: usize,
-    #[cfg(not(target_arch = "nvptx64"))]
-    pub on_host: unsafe fn(*mut u8, *const u32, *const u8, *mut u8),
 }
 
 shared!(fn shared_bins() -> [u128; BINS]);
@@ -82,11 +78,11 @@ pub unsafe fn in_shared<T, R>((cells, keys, values, out): Arguments, op: impl Fn
         for n in 0..BINS / BLOCK {
             bins.add(thread + n * BLOCK).write(aligned(own.add(n * BLOCK)).read());
         }
-        sync_threads();
+        block::sync();
         for n in 0..TILE {
             step((bins.cast(), keys, values, out), first + n * BLOCK, &op);
         }
-        sync_threads();
+        block::sync();
         for n in 0..BINS / BLOCK {
             aligned(own.add(n * BLOCK)).write(bins.add(thread + n * BLOCK).read());
         }
@@ -106,6 +102,7 @@ macro_rules! kernels {
         /// # Safety
         /// As for its shape.
         #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code, reason = "the host only lints it"))]
         unsafe fn body(cells: *mut u8, keys: *const u32, values: *const u8, out: *mut u8) {
             // SAFETY: the caller's contract makes each cell valid, in the shape's space, and only atomically accessed.
             unsafe { $crate::shapes::$shape::<$T, _>((cells, keys, values, out), $op) }
@@ -125,8 +122,6 @@ macro_rules! kernels {
             shared: $shared,
             returns: $returns,
             value_size: size_of::<$T>(),
-            #[cfg(not(target_arch = "nvptx64"))]
-            on_host: body,
         }
     }};
 }

@@ -1,7 +1,7 @@
 //! Counts bytes. Each block counts its share in shared memory, and then adds its bins to the totals.
 
-use kernel_support::{block_stride, grid_stride, kernel, shared, sync_threads};
-use nvptx_atomics::nvptx_atomics;
+use kernel_support::{block_stride, grid_stride, kernel, shared};
+use nvptx_atomics::{block, nvptx_atomics};
 
 /// One bin for each value of a byte.
 pub const BINS: usize = 256;
@@ -33,13 +33,15 @@ kernel!(
             // SAFETY: until the barrier, the bin is this thread's alone.
             unsafe { bins.add(bin).write(0) };
         }
-        sync_threads();
+        // SAFETY: every thread of the block comes here.
+        unsafe { block::sync() };
 
         for i in grid_stride(len) {
             // SAFETY: `i` is below `len`, and every byte has a bin.
             unsafe { ops::count(bins.add(usize::from(*bytes.add(i))), 1) };
         }
-        sync_threads();
+        // SAFETY: every thread of the block comes here.
+        unsafe { block::sync() };
 
         for bin in block_stride(BINS) {
             // SAFETY: the barrier ended all writes to the bins, and every bin has a total.

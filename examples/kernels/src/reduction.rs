@@ -1,9 +1,7 @@
 //! A sum in one launch. Each block publishes its part, and whichever is last adds up the parts.
 
-use kernel_support::{
-    block_count, block_index, block_stride, grid_stride, kernel, lane_index, shared, sync_threads, thread_index,
-};
-use nvptx_atomics::{AcqRel, Atomic, Cta, Global, Gpu, Relaxed, Shared, warp};
+use kernel_support::{block_count, block_index, block_stride, grid_stride, kernel, lane_index, shared, thread_index};
+use nvptx_atomics::{AcqRel, Atomic, Cta, Global, Gpu, Relaxed, Shared, block, warp};
 
 shared!(fn block_total() -> [u64; 1]);
 
@@ -13,22 +11,23 @@ shared!(fn block_total() -> [u64; 1]);
 /// Every thread of the block calls this together.
 #[inline(always)]
 unsafe fn block_sum(value: u64) -> u64 {
-    // SAFETY: the cell is in shared memory, and is reached only through atomics.
-    let total = unsafe { Atomic::<u64, Cta, Shared>::from_ptr(block_total()) };
-    if thread_index() == 0 {
-        total.store(0, Relaxed);
+    // SAFETY: the cell is in shared memory, and is reached only through atomics. Every thread is here.
+    unsafe {
+        let total = Atomic::<u64, Cta, Shared>::from_ptr(block_total());
+        if thread_index() == 0 {
+            total.store(0, Relaxed);
+        }
+        block::sync();
+        let warp_total = warp::reduce_add(value, u32::MAX);
+        if lane_index() == 0 {
+            total.store_add(warp_total, Relaxed);
+        }
+        block::sync();
+        let sum = total.load(Relaxed);
+        // The next call clears the cell.
+        block::sync();
+        sum
     }
-    sync_threads();
-    // SAFETY: every lane is here.
-    let warp_total = unsafe { warp::reduce_add(value, u32::MAX) };
-    if lane_index() == 0 {
-        total.store_add(warp_total, Relaxed);
-    }
-    sync_threads();
-    let sum = total.load(Relaxed);
-    // The next call clears the cell.
-    sync_threads();
-    sum
 }
 
 kernel!(

@@ -57,7 +57,7 @@ impl Example {
     /// Runs the example on a seeded input, and says what was checked. A wrong result is an error.
     ///
     /// # Safety
-    /// Unless `device` is the host, `ptx` is built from [`KERNELS`] with this example's feature.
+    /// On a GPU, `ptx` is built from [`KERNELS`] with this example's feature.
     pub unsafe fn run(&self, device: &Device, ptx: &str) -> Result<String> {
         (self.driver)(device, &device.load(ptx)?)
     }
@@ -67,7 +67,7 @@ impl Example {
 fn problem_size(device: &Device) -> usize {
     match device {
         Device::Gpu(_) => 1_000_003,
-        Device::Host => 20_011,
+        Device::Simulator(_) => 20_011,
     }
 }
 
@@ -90,23 +90,9 @@ fn ensure_same<T: PartialEq + Debug>(what: &str, found: &[T], expected: &[T]) ->
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_example_is_right_on_host_threads() {
-        for example in EXAMPLES {
-            // SAFETY: the device is the host.
-            let outcome = unsafe { example.run(&Device::Host, "") };
-            assert!(outcome.is_ok(), "{}: {outcome:?}", example.name);
-        }
-    }
-
-    #[test]
-    fn a_wrong_result_is_named() {
-        let error = |found: &[u8]| ensure_same("bin", found, &[1, 2]).unwrap_err().to_string();
-        assert_eq!(error(&[1, 3]), "bin[1] is 3, and should be 2");
-        assert_eq!(error(&[1]), "bin has 1 elements, and should have 2");
-    }
+#[test]
+fn a_wrong_result_is_named() {
+    let error = |found: &[u8]| ensure_same("bin", found, &[1, 2]).unwrap_err().to_string();
+    assert_eq!(error(&[1, 3]), "bin[1] is 3, and should be 2");
+    assert_eq!(error(&[1]), "bin has 1 elements, and should have 2");
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use example_kernels::openmp::{self, Cells, WRAP_AFTER};
-use launch::{Device, Grid, Program, launch};
+use launch::{Device, Grid, Program, WARP_SIZE, launch};
 
 pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
     let grid = device.full_grid();
@@ -33,7 +33,7 @@ pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
         elected: any_thread(found.elected),
         winners: 1,
         informed: threads,
-        guarded: (threads / device.warp_size()).into(),
+        guarded: (threads / WARP_SIZE as u32).into(),
         holders: 1,
         lock: 0,
         contested: 1,

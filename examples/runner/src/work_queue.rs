@@ -5,7 +5,7 @@ use std::{slice, thread};
 
 use anyhow::{Context, Result};
 use example_kernels::work_queue::{self, Counters, Slot, collatz_steps, task_count};
-use launch::{Device, Program, launch};
+use launch::{Buffer, Device, Program, launch};
 
 use crate::{ensure_same, problem_size};
 
@@ -19,26 +19,43 @@ pub(crate) fn run(device: &Device, program: &Program) -> Result<String> {
     let results = device.map(&vec![u32::MAX; len as usize])?;
     let done = device.map(&[0])?;
 
-    // SAFETY: both are in host memory, and the results are read only after the flag has risen.
+    // SAFETY: the buffers are set up as the kernel asks.
+    let work = || unsafe {
+        launch!(program, grid, work_queue::work(slots.ptr(), counters.ptr(), len, results.ptr(), done.ptr()))
+    };
+    let (seen, moment) = match device {
+        // SAFETY: both are mapped.
+        Device::Gpu(_) => (unsafe { watch(&done, &results, work) }?, "when the flag rose"),
+        // The host cannot look into a simulated launch.
+        Device::Simulator(_) => {
+            work()?;
+            ((done.read()? == [1]).then_some(results.read()?), "with the flag up")
+        }
+    };
+
+    let seen = seen.context("the kernel ended without raising its flag")?;
+    let expected: Vec<_> = (0..len.into()).map(collatz_steps).collect();
+    ensure_same("result", &seen, &expected)?;
+    Ok(format!("{moment} after {tasks} tasks, all {len} results matched a plain loop"))
+}
+
+/// Has another thread take the results while `work` runs.
+///
+/// # Safety
+/// Both buffers are in host memory.
+unsafe fn watch(done: &Buffer<u32>, results: &Buffer<u32>, work: impl Fn() -> Result<()>) -> Result<Option<Vec<u32>>> {
+    // SAFETY: the caller's contract, and the results are read only after the flag has risen.
     let (flag, cells) = unsafe {
         let cells = slice::from_raw_parts(results.ptr().cast::<AtomicU32>(), results.len());
         (AtomicU32::from_ptr(done.ptr()), cells)
     };
     let ended = AtomicBool::new(false);
-    let seen = thread::scope(|scope| {
+    thread::scope(|scope| {
         let watcher = scope.spawn(|| results_at_flag(flag, cells, &ended));
-        // SAFETY: the buffers are set up as the kernel asks.
-        let launched = unsafe {
-            launch!(program, grid, work_queue::work(slots.ptr(), counters.ptr(), len, results.ptr(), done.ptr()))
-        };
+        let launched = work();
         ended.store(true, Ordering::Release);
         launched.map(|()| watcher.join().expect("the watcher does not panic"))
-    })?;
-
-    let seen = seen.context("the kernel ended without raising its flag")?;
-    let expected: Vec<_> = (0..len.into()).map(collatz_steps).collect();
-    ensure_same("result", &seen, &expected)?;
-    Ok(format!("when the flag rose after {tasks} tasks, all {len} results matched a plain loop"))
+    })
 }
 
 /// The results as the host sees them right after the flag rises. `None` if it never does.

@@ -1,54 +1,57 @@
 //! Kernel arguments, as tuples.
 
-use std::ffi::c_void;
+/// A pointer or a number.
+pub trait Argument: Copy {
+    /// Its bytes, in a word that is aligned for any of them.
+    fn bits(self) -> u64;
+}
 
-use crate::Grid;
+macro_rules! numbers {
+    ($($Number:ty)*) => {$(
+        impl Argument for $Number {
+            fn bits(self) -> u64 {
+                let mut bytes = [0; 8];
+                bytes[..size_of::<Self>()].copy_from_slice(&self.to_le_bytes());
+                u64::from_le_bytes(bytes)
+            }
+        }
+    )*};
+}
+numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
-/// A tuple of up to ten pointers and plain values.
+impl<T> Argument for *const T {
+    fn bits(self) -> u64 {
+        self.expose_provenance() as u64
+    }
+}
+
+impl<T> Argument for *mut T {
+    fn bits(self) -> u64 {
+        self.cast_const().bits()
+    }
+}
+
+/// A tuple of up to ten of [`Argument`].
 pub trait Arguments: Copy {
-    /// A host function that takes these arguments.
-    type HostKernel: Copy + Sync;
+    /// A kernel that takes these, as the host sees it.
+    type Signature;
 
-    /// Each argument's address, which is how the driver takes them.
-    fn addresses(&mut self) -> Vec<*mut c_void>;
-
-    /// # Safety
-    /// The arguments must meet `kernel`'s contract.
-    unsafe fn call(self, kernel: Self::HostKernel);
+    /// Each one's bits and size.
+    fn words(self) -> Vec<(u64, usize)>;
 }
 
 macro_rules! tuples {
     () => {};
     ($first:ident: $First:ident $(, $rest:ident: $Rest:ident)*) => {
-        impl<$First: Copy, $($Rest: Copy),*> Arguments for ($First, $($Rest),*) {
-            type HostKernel = unsafe fn($First, $($Rest),*);
+        impl<$First: Argument, $($Rest: Argument),*> Arguments for ($First, $($Rest),*) {
+            type Signature = unsafe fn($First, $($Rest),*);
 
-            fn addresses(&mut self) -> Vec<*mut c_void> {
+            fn words(self) -> Vec<(u64, usize)> {
                 let ($first, $($rest),*) = self;
-                vec![std::ptr::from_mut($first).cast(), $(std::ptr::from_mut($rest).cast()),*]
-            }
-
-            unsafe fn call(self, kernel: Self::HostKernel) {
-                let ($first, $($rest),*) = self;
-                // SAFETY: the caller's contract.
-                unsafe { kernel($first, $($rest),*) }
+                vec![($first.bits(), size_of::<$First>()), $(($rest.bits(), size_of::<$Rest>())),*]
             }
         }
         tuples!($($rest: $Rest),*);
     };
 }
 tuples!(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I, j: J);
-
-/// # Safety
-/// Every thread of `grid` may call `kernel` with `arguments` at once.
-pub(crate) unsafe fn run_on_host<A: Arguments>(grid: Grid, arguments: A, kernel: A::HostKernel) {
-    struct Broadcast<A>(A);
-    // SAFETY: the caller allows every thread a copy of the arguments.
-    unsafe impl<A> Sync for Broadcast<A> {}
-
-    let arguments = &Broadcast(arguments);
-    kernel_support::host::run_grid(grid.blocks as usize, grid.threads as usize, move || {
-        // SAFETY: the caller's contract.
-        unsafe { arguments.0.call(kernel) }
-    });
-}

@@ -1,45 +1,40 @@
 //! Memory that kernels read and write.
 
-use std::alloc::{self, Layout};
+use std::ptr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytemuck::Pod;
 use cudarc::driver::{result, sys};
 
-use crate::Gpu;
+use crate::{Gpu, sim};
 
-/// What the driver gives; host buffers match it.
-const ALIGNMENT: usize = 256;
-
-/// An array that kernels can reach, aligned to 256 bytes and padded to a multiple of that.
-pub struct Buffer<T> {
+/// An array that kernels can reach, aligned to 256 bytes. Its last word may be touched whole.
+pub struct Buffer<T: Pod> {
     start: *mut T,
     len: usize,
-    owner: Owner,
+    owner: Owner<T>,
 }
 
-enum Owner {
-    Host(Layout),
+enum Owner<T: Pod> {
+    Simulator(sim::Device, sim::Buffer<T>),
     Device(Gpu),
     Mapped(Gpu),
 }
 
 /// Never empty, and whole words even for an odd number of bytes.
-fn layout<T>(values: &[T]) -> Result<Layout> {
-    Ok(Layout::from_size_align(size_of_val(values).max(1), ALIGNMENT)?.pad_to_align())
+fn padded_size<T>(values: &[T]) -> usize {
+    size_of_val(values).max(1).next_multiple_of(4)
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(crate) fn on_host(values: &[T]) -> Result<Self> {
-        let layout = layout(values)?;
-        // SAFETY: the layout is not empty.
-        let start = unsafe { alloc::alloc_zeroed(layout) };
-        ensure!(!start.is_null(), "out of memory for {} bytes", layout.size());
-        Self::filled(start.cast(), values, Owner::Host(layout))
+    pub(crate) fn simulated(device: &sim::Device, values: &[T]) -> Result<Self> {
+        let buffer = device.clone_htod(values)?;
+        let start = ptr::without_provenance_mut(buffer.address() as usize);
+        Ok(Self { start, len: values.len(), owner: Owner::Simulator(device.clone(), buffer) })
     }
 
     pub(crate) fn on_device(gpu: &Gpu, values: &[T]) -> Result<Self> {
-        let bytes = layout(values)?.size();
+        let bytes = padded_size(values);
         gpu.bind()?;
         // SAFETY: a context is current, and the memory is written before it is read.
         let start =
@@ -48,7 +43,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     pub(crate) fn mapped(gpu: &Gpu, values: &[T]) -> Result<Self> {
-        let bytes = layout(values)?.size();
+        let bytes = padded_size(values);
         gpu.bind()?;
         // SAFETY: as in `on_device`. With unified addressing, the device uses the host's address.
         let start = unsafe { result::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP) }
@@ -56,14 +51,14 @@ impl<T: Pod> Buffer<T> {
         Self::filled(start.cast(), values, Owner::Mapped(gpu.clone()))
     }
 
-    fn filled(start: *mut T, values: &[T], owner: Owner) -> Result<Self> {
+    fn filled(start: *mut T, values: &[T], owner: Owner<T>) -> Result<Self> {
         let len = values.len();
         let buffer = Self { start, len, owner };
         buffer.write(values)?;
         Ok(buffer)
     }
 
-    /// The address to pass to a kernel.
+    /// The address to pass to a kernel. The host can reach it only in memory that a GPU has mapped.
     pub fn ptr(&self) -> *mut T {
         self.start
     }
@@ -84,42 +79,39 @@ impl<T: Pod> Buffer<T> {
     /// Replaces the contents by as many other values.
     pub fn write(&self, values: &[T]) -> Result<()> {
         assert_eq!(values.len(), self.len, "a buffer's length is fixed");
-        if let Owner::Device(gpu) = &self.owner {
-            gpu.bind()?;
+        match &self.owner {
+            Owner::Simulator(device, buffer) => device.memcpy_htod(values, buffer)?,
             // SAFETY: the allocation holds `len` values.
-            unsafe { result::memcpy_htod_sync(self.start as u64, values) }?;
-        } else {
+            Owner::Device(gpu) => gpu.bind().and(unsafe { result::memcpy_htod_sync(self.start as u64, values) })?,
             // SAFETY: the allocation is in host memory and holds `len` values.
-            unsafe { self.start.copy_from(values.as_ptr(), self.len) };
+            Owner::Mapped(_) => unsafe { self.start.copy_from(values.as_ptr(), self.len) },
         }
         Ok(())
     }
 
     /// Copies the contents back.
     pub fn read(&self) -> Result<Vec<T>> {
-        let mut values = Vec::<T>::with_capacity(self.len);
-        if let Owner::Device(gpu) = &self.owner {
-            gpu.bind()?;
-            let space = &mut values.spare_capacity_mut()[..self.len];
-            // SAFETY: the allocation holds `len` values.
-            unsafe { result::memcpy_dtoh_sync(space, self.start as u64) }?;
-        } else {
-            // SAFETY: the allocation is in host memory, and both hold `len` values.
-            unsafe { self.start.copy_to(values.as_mut_ptr(), self.len) };
+        match &self.owner {
+            Owner::Simulator(device, buffer) => Ok(device.clone_dtoh(buffer)?),
+            Owner::Device(gpu) => {
+                let mut values = vec![T::zeroed(); self.len];
+                // SAFETY: the allocation holds `len` values.
+                gpu.bind().and(unsafe { result::memcpy_dtoh_sync(&mut values, self.start as u64) })?;
+                Ok(values)
+            }
+            // SAFETY: the allocation is in host memory and holds `len` values.
+            Owner::Mapped(_) => Ok(unsafe { std::slice::from_raw_parts(self.start, self.len) }.to_vec()),
         }
-        // SAFETY: `len` values were just copied in.
-        unsafe { values.set_len(self.len) };
-        Ok(values)
     }
 }
 
-impl<T> Drop for Buffer<T> {
+impl<T: Pod> Drop for Buffer<T> {
     fn drop(&mut self) {
         // After a kernel faults, every driver call fails. The launch has reported that already.
         // SAFETY: each arm frees what its own constructor allocated.
         let _ = unsafe {
             match &self.owner {
-                Owner::Host(layout) => return alloc::dealloc(self.start.cast(), *layout),
+                Owner::Simulator(..) => return,
                 Owner::Device(gpu) => gpu.bind().and(result::free_sync(self.start as u64)),
                 Owner::Mapped(gpu) => gpu.bind().and(result::free_host(self.start.cast())),
             }

@@ -28,3 +28,16 @@ impl fmt::Display for Capability {
         write!(f, "sm_{}", self.0)
     }
 }
+
+#[test]
+fn a_gpu_runs_older_targets_but_only_its_own_architecture_and_family() {
+    let targets = "sm_35 sm_90 sm_90a sm_100 sm_100a sm_100f sm_103f sm_120 compute".split(' ');
+    let runs = |number| {
+        let runnable = targets.clone().filter(|name| Capability(number).runs(name));
+        runnable.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(runs(90), "sm_35 sm_90 sm_90a");
+    assert_eq!(runs(100), "sm_35 sm_90 sm_100 sm_100a sm_100f");
+    assert_eq!(runs(103), "sm_35 sm_90 sm_100 sm_100f sm_103f");
+    assert_eq!(runs(120), "sm_35 sm_90 sm_100 sm_120");
+}

@@ -25,7 +25,7 @@ pub struct Gpu {
 impl Gpu {
     /// The first GPU, or an error that says there is none.
     pub fn open() -> Result<Self> {
-        Self::find()?.context("no GPU found: this needs an NVIDIA GPU and its driver")
+        Self::find()?.context("no GPU found: this needs an NVIDIA GPU and its driver, or `--simulate`")
     }
 
     /// The first GPU, or `None` where there is no driver or no device. A broken driver is an error.
@@ -177,7 +177,7 @@ impl Kernel<'_> {
     ///
     /// # Safety
     /// `arguments` must have the kernel's parameter types and, with `grid`, meet its contract until it ends.
-    pub unsafe fn enqueue(&self, grid: Grid, mut arguments: impl Arguments) -> Result<()> {
+    pub unsafe fn enqueue(&self, grid: Grid, arguments: impl Arguments) -> Result<()> {
         self.gpu.bind()?;
         // SAFETY: this C union is plain data.
         let mut value: sys::CUlaunchAttributeValue = unsafe { std::mem::zeroed() };
@@ -197,8 +197,10 @@ impl Kernel<'_> {
             // A GPU before sm_90 refuses the attribute.
             numAttrs: (grid.cluster > 1).into(),
         };
+        let mut words = arguments.words();
+        let mut addresses = Vec::from_iter(words.iter_mut().map(|(bits, _)| ptr::from_mut(bits).cast()));
         // SAFETY: the caller's contract; the driver copies the arguments before it returns.
-        unsafe { sys::cuLaunchKernelEx(&config, self.handle, arguments.addresses().as_mut_ptr(), ptr::null_mut()) }
+        unsafe { sys::cuLaunchKernelEx(&config, self.handle, addresses.as_mut_ptr(), ptr::null_mut()) }
             .result()
             .with_context(|| format!("cannot launch `{}` on {grid:?}", self.name))
     }

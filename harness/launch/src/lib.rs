@@ -1,24 +1,14 @@
-//! Runs kernels on a GPU, or the same kernels' logic on host threads.
+//! Runs PTX on a GPU or on the simulator.
 //!
 //! ```
-//! use launch::{Device, Grid, launch};
+//! use launch::{Device, Grid};
 //!
-//! mod kernels {
-//!     kernel_support::kernel!(
-//!         pub unsafe fn double(values: *mut u32, len: usize) {
-//!             for i in kernel_support::grid_stride(len) {
-//!                 unsafe { *values.add(i) *= 2 };
-//!             }
-//!         }
-//!     );
-//! }
-//!
-//! # let ptx = "";
-//! let device = Device::Host; // or Device::best()?
-//! let program = device.load(ptx)?;
-//! let values = device.upload(&[1, 2, 3])?;
-//! unsafe { launch!(program, Grid::new(2, 2), kernels::double(values.ptr(), values.len()))? };
-//! assert_eq!(values.read()?, [2, 4, 6]);
+//! let ptx = ".version 7.0 .target sm_70 .address_size 64
+//!     .entry count(.param .u64 cell) { .reg .u64 a; ld.param.u64 a, [cell]; red.add.u32 [a], 1; ret; }";
+//! let device = Device::simulator(0); // or Device::best()?
+//! let cell = device.upload(&[0u32])?;
+//! unsafe { device.load(ptx)?.run("count", Grid::new(2, 3), (cell.ptr(),)) }?;
+//! assert_eq!(cell.read()?, [6]);
 //! # anyhow::Ok(())
 //! ```
 
@@ -28,25 +18,28 @@ mod capability;
 mod gpu;
 mod history;
 pub mod isolate;
+mod simulator;
 mod watchdog;
 
 use std::fmt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use bytemuck::Pod;
 
-pub use arguments::Arguments;
+pub use arguments::{Argument, Arguments};
 pub use buffer::Buffer;
 pub use capability::Capability;
 pub use cudarc;
 pub use gpu::{Gpu, Kernel, Module};
 pub use history::has_order;
+pub use nvptx_atomics_sim as sim;
+pub use simulator::faults;
 
 /// The lanes in a warp.
 pub const WARP_SIZE: usize = 32;
 
 /// The shape of a launch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Grid {
     pub blocks: u32,
     /// Threads in each block.
@@ -75,36 +68,38 @@ impl Grid {
 #[derive(Clone)]
 pub enum Device {
     Gpu(Gpu),
-    Host,
+    Simulator(sim::Device),
 }
 
 impl Device {
-    /// The first GPU if there is one, else host threads.
+    /// The first GPU if there is one, else the simulator.
     pub fn best() -> Result<Self> {
-        Ok(Gpu::find()?.map_or(Self::Host, Self::Gpu))
+        Ok(Gpu::find()?.map_or_else(|| Self::simulator(0), Self::Gpu))
+    }
+
+    /// The simulator if `simulate`, else the first GPU or an error that says there is none.
+    pub fn open(simulate: bool) -> Result<Self> {
+        if simulate { Ok(Self::simulator(0)) } else { Gpu::open().map(Self::Gpu) }
+    }
+
+    /// A simulator whose every schedule follows from `seed`.
+    pub fn simulator(seed: u64) -> Self {
+        Self::Simulator(sim::Device::new(seed))
     }
 
     /// A grid that keeps this device busy, for kernels that stride over their work.
     pub fn full_grid(&self) -> Grid {
         match self {
             Self::Gpu(gpu) => Grid::new(4 * gpu.multiprocessors(), 256),
-            Self::Host => Grid::new(4, 4),
+            Self::Simulator(_) => Grid::new(4, 128),
         }
     }
 
-    /// The lanes in a warp. A host thread is a warp of its own.
-    pub fn warp_size(&self) -> u32 {
-        match self {
-            Self::Gpu(_) => 32,
-            Self::Host => 1,
-        }
-    }
-
-    /// Has the driver compile `ptx`. The host ignores it, and calls the kernels' Rust instead.
+    /// Has the driver compile `ptx`, or the simulator read it.
     pub fn load(&self, ptx: &str) -> Result<Program> {
         Ok(match self {
             Self::Gpu(gpu) => Program::Gpu(gpu.load(ptx)?),
-            Self::Host => Program::Host,
+            Self::Simulator(device) => Program::Simulator(device.clone(), sim::Module::from_ptx(ptx)?),
         })
     }
 
@@ -112,15 +107,17 @@ impl Device {
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         match self {
             Self::Gpu(gpu) => gpu.upload(values),
-            Self::Host => Buffer::on_host(values),
+            Self::Simulator(device) => Buffer::simulated(device, values),
         }
     }
 
     /// Copies `values` to host memory that the host and a running kernel can both reach, at one address.
+    ///
+    /// The simulator has no such memory, and gives an ordinary buffer.
     pub fn map<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         match self {
             Self::Gpu(gpu) => Buffer::mapped(gpu, values),
-            Self::Host => Buffer::on_host(values),
+            Self::Simulator(device) => Buffer::simulated(device, values),
         }
     }
 }
@@ -129,7 +126,7 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Gpu(gpu) => gpu.fmt(f),
-            Self::Host => f.write_str("host threads"),
+            Self::Simulator(_) => f.write_str("the simulator"),
         }
     }
 }
@@ -137,46 +134,32 @@ impl fmt::Display for Device {
 /// A set of kernels that is ready to run.
 pub enum Program {
     Gpu(Module),
-    Host,
+    Simulator(sim::Device, sim::Module),
 }
 
 impl Program {
-    /// Runs the entry point `name`, and waits for it. A kernel that hangs ends the process.
+    /// Runs the entry point `name`, and waits for it. The simulator counts its work, and any fault is an error.
+    ///
+    /// A kernel that has not ended after two minutes ends the process.
     ///
     /// # Safety
-    /// `arguments` must have the kernel's parameter types and, with `grid`, meet its contract.
-    pub unsafe fn run(&self, name: &str, grid: Grid, arguments: impl Arguments) -> Result<()> {
+    /// On a GPU, `arguments` must have the kernel's parameter types and, with `grid`, meet its contract.
+    pub unsafe fn run(&self, name: &str, grid: Grid, arguments: impl Arguments) -> Result<Option<sim::Counts>> {
         let _watchdog = watchdog::start(name);
         match self {
             // SAFETY: the caller's contract.
-            Self::Gpu(module) => unsafe { module.kernel(name)?.run(grid, arguments) },
-            Self::Host => bail!("host threads cannot run `{name}` by its name"),
+            Self::Gpu(module) => unsafe { module.kernel(name)?.run(grid, arguments) }.map(|()| None),
+            Self::Simulator(device, module) => simulator::run(device, module, name, grid, arguments).map(Some),
         }
     }
 
-    /// Runs the entry point `name` on the GPU, or `host_kernel` on host threads, and waits for it.
-    /// [`launch!`] is shorter. A kernel that hangs ends the process.
+    /// As [`Program::run`], with the arguments checked against the kernel's signature. [`launch!`] is shorter.
     ///
     /// # Safety
-    /// Both must be the same kernel, and `arguments` and `grid` must meet its contract.
-    pub unsafe fn launch<A: Arguments>(
-        &self,
-        grid: Grid,
-        arguments: A,
-        name: &str,
-        host_kernel: A::HostKernel,
-    ) -> Result<()> {
-        ensure!(grid.size() > 0, "`{name}` needs at least one thread");
-        let _watchdog = watchdog::start(name);
-        match self {
-            // SAFETY: the caller's contract.
-            Self::Gpu(module) => unsafe { module.kernel(name)?.run(grid, arguments) },
-            Self::Host => {
-                // SAFETY: the caller's contract.
-                unsafe { arguments::run_on_host(grid, arguments, host_kernel) };
-                Ok(())
-            }
-        }
+    /// The signature is that of `name`, and `arguments` and `grid` meet its contract.
+    pub unsafe fn launch<A: Arguments>(&self, grid: Grid, arguments: A, name: &str, _: A::Signature) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.run(name, grid, arguments) }.map(drop)
     }
 }
 

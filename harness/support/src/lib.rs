@@ -1,5 +1,6 @@
 //! What every kernel needs besides atomics: an entry point, thread indices, a block barrier, shared
-//! memory and a panic handler. Each has a twin on the host, so one source runs on both.
+//! memory and a panic handler. On the host all of it compiles, so that kernels are linted and their launches are
+//! type-checked, but none of it runs: the simulator does that.
 //!
 //! ```
 //! #![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
@@ -23,26 +24,51 @@
 
 #![cfg_attr(target_arch = "nvptx64", no_std, feature(stdarch_nvptx))]
 
-#[cfg(target_arch = "nvptx64")]
-mod device;
+/// Defines functions that have a body on the device, and panic on the host.
+macro_rules! on_device {
+    ($($(#[$doc:meta])* fn $name:ident() -> $Result:ty = $intrinsic:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name() -> $Result {
+            #[cfg(target_arch = "nvptx64")]
+            // SAFETY: reading a special register has no precondition, and a barrier can only hang.
+            return unsafe { core::arch::nvptx::$intrinsic() as $Result };
+            #[cfg(not(target_arch = "nvptx64"))]
+            off_device()
+        }
+    )*};
+}
+
+on_device! {
+    /// This thread's index in its block: `threadIdx.x`.
+    fn thread_index() -> usize = _thread_idx_x;
+    /// The number of threads in a block: `blockDim.x`.
+    fn block_size() -> usize = _block_dim_x;
+    /// This block's index in the grid: `blockIdx.x`.
+    fn block_index() -> usize = _block_idx_x;
+    /// The number of blocks in the grid: `gridDim.x`.
+    fn block_count() -> usize = _grid_dim_x;
+    /// Waits for the block's other threads, and orders memory among them: `__syncthreads`.
+    fn sync_threads() -> () = _syncthreads;
+}
+
+#[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]
-pub mod host;
+pub fn off_device<T>() -> T {
+    panic!("a kernel cannot run on the host; build it to PTX and launch that on the simulator")
+}
 
 #[cfg(target_arch = "nvptx64")]
-use device as back_end;
-#[cfg(not(target_arch = "nvptx64"))]
-use host as back_end;
-
-pub use back_end::{block_count, block_index, block_size, sync_threads, thread_index};
-
-/// The lanes in a warp. A host thread is a warp of its own.
-const WARP_SIZE: usize = if cfg!(target_arch = "nvptx64") { 32 } else { 1 };
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap ends the kernel, and the driver reports it to the host.
+    unsafe { core::arch::nvptx::trap() }
+}
 
 /// This thread's index in its warp.
 #[inline(always)]
-#[allow(clippy::modulo_one, reason = "on the host")]
 pub fn lane_index() -> usize {
-    thread_index() % WARP_SIZE
+    thread_index() % 32
 }
 
 /// This thread's index in the whole grid.
@@ -79,7 +105,7 @@ fn stride(mut next: usize, step: usize, len: usize) -> impl Iterator<Item = usiz
     })
 }
 
-/// Defines kernels: PTX entry points on the device, and plain functions on the host.
+/// Defines kernels: PTX entry points on the device, and on the host plain functions that only give their signatures.
 ///
 /// The crate needs `feature(abi_ptx)` on the device.
 #[macro_export]
@@ -124,7 +150,7 @@ macro_rules! shared {
             }
             #[cfg(not(target_arch = "nvptx64"))]
             {
-                address = $crate::host::shared(stringify!($name), size_of::<[$element; $len]>());
+                address = $crate::off_device();
             }
             address.cast()
         }

@@ -3,6 +3,7 @@
 //! [`plan`] lists the tests and writes their kernels, and [`ptx::build`] compiles those with the tool chain. [`run`]
 //! needs none: it has workers (`campaign`) run each test and judge it ([`check`]), and prints a `report`.
 
+mod by_name;
 mod campaign;
 pub mod check;
 mod multicast;
@@ -17,11 +18,11 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use launch::Gpu;
+use launch::Device;
 use launch::isolate::Supervisor;
 
 pub use campaign::serve;
-use plan::{Machine, Module};
+use plan::Module;
 
 /// For one kernel's tests, or for the driver to compile one module.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -33,6 +34,9 @@ const MOST_WORKERS: usize = 8;
 pub struct Options {
     /// Run only the modules whose name contains this, such as `sample`, `sm_60`, `warp` or `sm_90/litmus`
     pub filter: Option<String>,
+    /// Run on the simulator, with less contention
+    #[arg(long)]
+    pub simulate: bool,
     /// Stop after this long. The most telling cases come first
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub seconds: Option<u32>,
@@ -57,7 +61,7 @@ impl Options {
     }
 }
 
-/// Runs the chosen part of `machine`'s plan, and prints and writes what ran and what did not. A failure is an error.
+/// Runs the chosen part of `plan`, and prints and writes what ran and what did not. A failure is an error.
 ///
 /// The supervisor's workers must call [`serve`].
 ///
@@ -66,17 +70,16 @@ impl Options {
 pub unsafe fn run(
     options: &Options,
     supervisor: &Supervisor,
-    machine: Machine,
+    plan: &[Module],
     ptx: impl Fn(&Module) -> Result<String> + Sync,
 ) -> Result<()> {
-    let (device, remark) = describe_gpu()?;
-    let plan = plan::plan(machine);
-    let (modules, log) = (options.choose(&plan)?, options.out.join("conformance.log"));
+    let (device, remark) = describe(&Device::open(options.simulate)?);
+    let (modules, log) = (options.choose(plan)?, options.out.join("conformance.log"));
     // SAFETY: the caller's contract.
-    let (report, unrun) = unsafe { campaign::run(supervisor, machine, &modules, ptx, &log) }?;
+    let (report, unrun) = unsafe { campaign::run(supervisor, options.simulate, &modules, ptx, &log) }?;
 
     let mut text = format!("Conformance on {device}\n\n{report}");
-    for ((instruction, reason), forms) in plan::left_out(&plan) {
+    for ((instruction, reason), forms) in plan::left_out(plan) {
         writeln!(text, "Not run: {forms} of {instruction}, which {reason}.")?;
     }
     text += &remark;
@@ -95,12 +98,14 @@ pub unsafe fn run(
     Ok(())
 }
 
-/// Its name, and a line on `multimem`.
-fn describe_gpu() -> Result<(String, String)> {
-    let gpu = Gpu::open()?;
-    let remark = match multicast::probe(&gpu) {
-        Ok(()) => "This GPU can create a multicast object, but the suite does not map one.\n".to_owned(),
-        Err(error) => format!("There is no multicast object: {error:#}.\n"),
+/// Its name and, for a GPU, a line on `multimem`.
+fn describe(device: &Device) -> (String, String) {
+    let remark = match device {
+        Device::Gpu(gpu) => match multicast::probe(gpu) {
+            Ok(()) => "This GPU can create a multicast object, but the suite does not map one.\n".to_owned(),
+            Err(error) => format!("There is no multicast object: {error:#}.\n"),
+        },
+        Device::Simulator(_) => String::new(),
     };
-    Ok((gpu.to_string(), remark))
+    (device.to_string(), remark)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Parser;
 use conformance::Options;
-use conformance::plan::Machine;
+use conformance::plan::{Machine, plan};
 use launch::{Gpu, isolate};
 
 fn main() -> Result<()> {
@@ -12,7 +12,7 @@ fn main() -> Result<()> {
     }
     let options = Options::parse();
     let supervisor = options.supervisor()?;
-    let machine = Machine::Gpu(Gpu::open()?.capability().0);
+    let machine = if options.simulate { Machine::Simulator } else { Machine::Gpu(Gpu::open()?.capability().0) };
     // SAFETY: each module's PTX is built from it.
-    unsafe { conformance::run(&options, &supervisor, machine, conformance::ptx::build) }
+    unsafe { conformance::run(&options, &supervisor, &plan(machine), conformance::ptx::build) }
 }

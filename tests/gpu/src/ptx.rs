@@ -13,7 +13,6 @@ const INPUTS: [&str; 6] =
 
 pub fn build(module: &Module) -> Result<String> {
     let (source, cache) = (module.source()?, workspace_root().join("target/conformance/ptx"));
-    // Last, so that a file which was cut short does not match.
     let stamp = format!("// {}\n", fingerprint((inputs()?, &source, module.target)));
     let file = cache.join(module.name.replace('/', "-")).with_extension("ptx");
     if let Some(ptx) = fs::read_to_string(&file).ok().filter(|ptx| ptx.ends_with(&stamp)) {
@@ -22,7 +21,10 @@ pub fn build(module: &Module) -> Result<String> {
     let target = Target::new(module.target.0)?.with_ptx(module.target.1);
     let ptx = Toolchain::pinned()?.compile(&source, &target, Profile::Release)? + &stamp;
     fs::create_dir_all(&cache)?;
-    fs::write(file, &ptx)?;
+    // Another process may be reading it.
+    let written = tempfile::NamedTempFile::new_in(&cache)?;
+    fs::write(&written, &ptx)?;
+    written.persist(file)?;
     Ok(ptx)
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use comfy_table::{Table, presets::ASCII_MARKDOWN};
-use nvptx_atomics_spec::{Order, Scope};
+use nvptx_atomics_spec::Scope;
 
 use crate::check::Run;
 use crate::plan::{Litmus, Module, Shape, Test};
@@ -19,7 +19,7 @@ type WeakOutcomes = BTreeMap<[bool; 2], [usize; 3]>;
 pub struct Report<'a> {
     /// Runs, calls and failures, by the modules' name and the check.
     tallies: BTreeMap<(&'a str, String), [usize; 3]>,
-    litmus: BTreeMap<(Shape, Scope, &'static str), WeakOutcomes>,
+    litmus: BTreeMap<(Shape, Scope, &'a str), WeakOutcomes>,
     forms: HashSet<&'a String>,
     pub failures: Vec<String>,
 }
@@ -37,9 +37,9 @@ impl<'a> Report<'a> {
         }
         let part = module.name.split('-').next().unwrap_or_default();
         for Run { check, case, calls, mistake, weak, raced } in runs {
-            if let Test::Litmus(Litmus { shape, scope, way, orders, .. }) = test {
-                let row = self.litmus.entry((*shape, *scope, way.name)).or_default();
-                add(row.entry(orders.map(|order| order == Order::Relaxed)).or_default(), [weak, calls, raced.into()]);
+            if let Test::Litmus(Litmus { shape, scope, way, relaxed, .. }) = test {
+                let row = self.litmus.entry((*shape, *scope, way)).or_default();
+                add(row.entry(*relaxed).or_default(), [weak, calls, raced.into()]);
             }
             self.failures.extend(mistake.iter().map(|mistake| format!("{}, {check}: {case} {mistake}", module.name)));
             add(self.tallies.entry((part, check)).or_default(), [1, calls, mistake.is_some().into()]);

@@ -1,7 +1,7 @@
 //! A script for `store_add_at` on `f16` and `bf16`.
 
-use kernel_support::{block_index, sync_threads, thread_index};
-use nvptx_atomics::{Atomic, Relaxed, Scatter, Supports, Value, op};
+use kernel_support::{block_index, thread_index};
+use nvptx_atomics::{Atomic, Relaxed, Scatter, Supports, Value, block, op};
 
 /// A NaN in both formats, whose bits any add would change.
 const GUARD: u16 = 0xffa5;
@@ -28,11 +28,11 @@ where
         if thread_index() == place {
             halves.add(place).write(if is_guard { GUARD } else { NEGATIVE_ZERO });
         }
-        sync_threads();
+        block::sync();
         if own != 3 {
             Atomic::<T>::from_raw_parts(halves.add(1).cast(), CELLS).store_add_at(own, (own as u8 + 1).into(), Relaxed);
         }
-        sync_threads();
+        block::sync();
         let found = halves.add(place);
         if is_guard { found.read().into() } else { found.cast::<T>().read().into().to_bits() }
     }

@@ -9,6 +9,7 @@ pub const EXIT: u32 = u32::MAX;
 
 /// Where the memory is while the calls run. It starts and ends in global memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_arch = "nvptx64"), derive(serde::Serialize, serde::Deserialize))]
 #[repr(u32)]
 pub enum Place {
     Global,

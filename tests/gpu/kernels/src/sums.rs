@@ -1,7 +1,7 @@
 //! Scripts for `ExactSum`.
 
-use kernel_support::{block_index, global_index, sync_threads, thread_index};
-use nvptx_atomics::ExactSum;
+use kernel_support::{block_index, global_index, thread_index};
+use nvptx_atomics::{ExactSum, block};
 
 /// The sum of a block's thread indices, added among huge terms that cancel.
 ///
@@ -15,12 +15,13 @@ pub unsafe fn exact(memory: *mut u32) -> u32 {
         if thread_index() == 0 {
             own.write(ExactSum::new());
         }
-        sync_threads();
+        block::sync();
         ExactSum::from_ptr(own)
     };
     sum.add([3e38, -3e38][thread_index() % 2]);
     sum.add(thread_index() as f32);
-    sync_threads();
+    // SAFETY: the caller's contract.
+    unsafe { block::sync() };
     sum.total() as u32
 }
 

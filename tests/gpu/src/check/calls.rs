@@ -23,7 +23,7 @@ struct Buffers {
 
 /// # Safety
 /// `kernel` has `cases`.
-pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, cases: &[Case], only: Option<usize>) -> Result<Vec<Run>> {
+pub unsafe fn check(loaded: &Loaded, kernel: &str, cases: &[Case], only: Option<usize>) -> Result<Vec<Run>> {
     let scale = usize::from(!loaded.is_gpu());
     let (mut buffers, mut runs) = (None, Vec::new());
     let mut run = |check: &str, batch: Batch| -> Result<()> {
@@ -66,7 +66,7 @@ pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, cases: &[Case], only: Opt
 /// # Safety
 /// Each job meets the contract of its case in `kernel`.
 unsafe fn launch(
-    Loaded { device, program, .. }: &Loaded<'_>,
+    Loaded { device, program, .. }: &Loaded,
     kernel: &str,
     batch: &Batch,
     kept: &mut Option<Buffers>,

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use gpu_kernels::layout::{BLOCK_TRIALS, LINE, Spread};
-use launch::{Device, Grid};
+use launch::sim::FaultKind;
+use launch::{Device, Grid, faults};
 use nvptx_atomics_spec::Scope;
 
 use super::{Loaded, Run};
-use crate::plan::{Litmus, Read, Shape};
+use crate::plan::{Litmus, Shape};
 
 /// Strides, and a backlog. A location that shares its line with other trials' is slow to reach.
 const SPACINGS: [([u32; 2], u32); 5] =
@@ -14,15 +15,15 @@ const SPACINGS: [([u32; 2], u32); 5] =
 
 /// # Safety
 /// `kernel` is `test`'s.
-pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, test: &Litmus) -> Result<Vec<Run>> {
+pub unsafe fn check(loaded: &Loaded, kernel: &str, test: &Litmus) -> Result<Vec<Run>> {
     let (device, Litmus { shape, scope, .. }) = (&loaded.device, test);
     // Every block is resident at once, so the two threads of a trial can meet.
     let (blocks, rounds) = match device {
         Device::Gpu(gpu) => (2 * gpu.multiprocessors(), 3),
-        _ => (2, 1),
+        Device::Simulator(_) => (2, 1),
     };
     let grid = Grid::new(blocks, 2 * BLOCK_TRIALS as u32).in_clusters(if *scope == Scope::Cluster { 2 } else { 1 });
-    let (pairs, mut trials, mut weak) = (grid.size() / 2, 0, 0);
+    let (pairs, mut trials, mut weak, mut race) = (grid.size() / 2, 0, 0, None);
     for spread in spreads(test, grid, loaded.is_gpu()) {
         let [x_words, y_words] = spread.strides.map(|stride| stride as usize);
         let parameters = device.upload(&[spread])?;
@@ -33,7 +34,10 @@ pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, test: &Litmus) -> Result<
         for _ in 0..rounds {
             memory.write(&zeros)?;
             // SAFETY: the caller's contract; each array has room for the spread.
-            unsafe { loaded.program.run(kernel, grid, arguments) }?;
+            if let Err(error) = unsafe { loaded.program.run(kernel, grid, arguments) } {
+                let races = faults(&error).filter(|faults| faults.iter().all(|fault| fault.kind == FaultKind::Race));
+                race = Some(races.map(|races| races[0].to_string()).ok_or(error)?);
+            }
             for outcome in memory.read()?[..2 * pairs].chunks(2) {
                 // A reader that gave up before the flag was set shows nothing.
                 trials += usize::from(*shape == Shape::StoreBuffering || outcome[0] == 1);
@@ -42,12 +46,16 @@ pub unsafe fn check(loaded: &Loaded<'_>, kernel: &str, test: &Litmus) -> Result<
         }
     }
     let mistake = match test.is_control() {
+        false if race.is_some() => race.as_ref().map(|race| format!("had a {race}")),
+        true if !loaded.is_gpu() && weak == 0 && race.is_none() => {
+            Some("had neither a weak outcome nor a race, so its test could not have failed".to_owned())
+        }
         false if weak > 0 => Some(format!("had the forbidden outcome in {weak} of {trials} trials")),
         _ if trials == 0 => Some("had no reader that saw its flag".to_owned()),
         _ => None,
     };
     let check = if test.is_control() { "controls" } else { "ordered" }.to_owned();
-    Ok(vec![Run { check, case: test.name(), calls: trials, mistake, weak, raced: false }])
+    Ok(vec![Run { check, case: test.name.clone(), calls: trials, mistake, weak, raced: race.is_some() }])
 }
 
 fn spreads(test: &Litmus, grid: Grid, is_gpu: bool) -> Vec<Spread> {
@@ -64,6 +72,6 @@ fn spreads(test: &Litmus, grid: Grid, is_gpu: bool) -> Vec<Spread> {
     };
     let mut spreads = Vec::from_iter(places.iter().flat_map(spaced));
     // A lane may wait for its neighbour too.
-    spreads.extend((test.way.reads_by == Read::Wait).then_some(Spread { role_bit: 0, ..spreads[0] }));
+    spreads.extend(test.waits.then_some(Spread { role_bit: 0, ..spreads[0] }));
     spreads
 }

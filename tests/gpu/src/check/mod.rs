@@ -14,7 +14,7 @@ use anyhow::Result;
 use launch::{Device, Program};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Module, Script, Test, kernel_name};
+use crate::plan::{Script, Test, kernel_name};
 
 /// The words of `memory` in a script.
 const SCRIPT_WORDS: usize = 4096;
@@ -34,25 +34,25 @@ pub struct Run {
 }
 
 /// A module that is ready to run.
-pub struct Loaded<'a> {
-    module: &'a Module,
+pub struct Loaded {
     device: Device,
     program: Program,
 }
 
-impl<'a> Loaded<'a> {
-    /// # Safety
-    /// On a GPU, `ptx` was built from `module`.
-    pub unsafe fn new(device: Device, module: &'a Module, ptx: &str) -> Result<Self> {
-        Ok(Self { module, program: device.load(ptx)?, device })
+impl Loaded {
+    pub fn new(device: Device, ptx: &str) -> Result<Self> {
+        Ok(Self { program: device.load(ptx)?, device })
     }
 
-    /// Runs the module's test number `index`, or `only` one of its cases. A kernel's fault is the error.
-    pub fn check(&self, index: usize, only: Option<usize>) -> Result<Vec<Run>> {
+    /// Runs `test`, or `only` one of its cases. A kernel's fault is the error.
+    ///
+    /// # Safety
+    /// On a GPU, the PTX was built from a module that has `test` at `index`.
+    pub unsafe fn check(&self, index: usize, test: &Test, only: Option<usize>) -> Result<Vec<Run>> {
         let kernel = kernel_name(index);
-        // SAFETY: by `new`'s contract, this kernel is that test's.
+        // SAFETY: the caller's contract.
         unsafe {
-            match &self.module.tests[index] {
+            match test {
                 Test::Calls(calls) => calls::check(self, &kernel, &calls.cases, only),
                 Test::Litmus(litmus) => litmus::check(self, &kernel, litmus),
                 Test::Script(script) => self.check_script(&kernel, script),
@@ -67,10 +67,10 @@ impl<'a> Loaded<'a> {
         let out = self.device.upload(&vec![u32::MAX; script.grid.size()])?;
         // SAFETY: the caller's contract, and both buffers are as a script expects.
         unsafe { self.program.run(kernel, script.grid, (memory.ptr(), out.ptr())) }?;
-        let mistake = (0..).zip(out.read()?).find_map(|(thread, found)| {
-            let expected = (script.expected)(thread);
-            (found != expected).then(|| format!("gave thread {thread} the value {found}, not {expected}"))
-        });
+        let wrong =
+            out.read()?.into_iter().zip(&script.expected).enumerate().find(|(_, (found, right))| found != *right);
+        let mistake =
+            wrong.map(|(thread, (found, right))| format!("gave thread {thread} the value {found}, not {right}"));
         let (check, case) = ("script".to_owned(), script.name.clone());
         Ok(vec![Run { check, case, calls: out.len(), mistake, ..Run::default() }])
     }

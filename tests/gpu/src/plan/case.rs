@@ -3,11 +3,12 @@
 use calls::Call;
 use gpu_kernels::layout::Place;
 use nvptx_atomics_spec::{Scope, Space, Type};
+use serde::{Deserialize, Serialize};
 
 use super::sample::Traits;
 
 /// What a call makes of its cell and its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Op {
     /// Leaves the cell alone.
     Load,
@@ -49,7 +50,7 @@ impl Op {
 }
 
 /// What a call returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Output {
     Nothing,
     /// The cell's previous value.
@@ -61,7 +62,7 @@ pub enum Output {
 }
 
 /// Who makes a call together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Team {
     /// Each thread for itself.
     Thread,
@@ -74,16 +75,18 @@ pub enum Team {
     Barrier,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
     pub name: String,
     /// Rust, in terms of `cell`, `input` and `out`.
     pub statement: String,
+    #[serde(with = "crate::by_name")]
     pub ty: Type,
     pub op: Op,
     pub output: Output,
     pub team: Team,
     /// The widest set of threads that may share the cell.
+    #[serde(with = "crate::by_name")]
     pub scope: Scope,
     pub places: Vec<Place>,
     /// Whether to run it under contention too.

@@ -3,23 +3,29 @@
 use calls::independent_lanes;
 use nvptx_atomics_spec::Order::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 use nvptx_atomics_spec::{Level, Scope, Space, Table};
+use serde::{Deserialize, Serialize};
 
 use super::case::type_named;
 use super::methods::{era, method};
 use super::sample::Traits;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Shape {
     MessagePassing,
     StoreBuffering,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Litmus {
+    pub name: String,
     pub shape: Shape,
+    #[serde(with = "crate::by_name")]
     pub scope: Scope,
-    pub way: &'static Way,
-    /// Of the write and of the read.
-    pub orders: [Order; 2],
+    pub way: String,
+    /// Whether the write and the read are relaxed.
+    pub relaxed: [bool; 2],
+    /// Whether the read returns only once the location is set.
+    pub waits: bool,
     /// Rust that sets the location `at`.
     pub(super) write: String,
     /// Rust that says whether the location `at` is set.
@@ -28,13 +34,9 @@ pub struct Litmus {
 }
 
 impl Litmus {
-    pub fn name(&self) -> String {
-        format!("{:?} by {} at {}, {:?}", self.shape, self.way.name, self.scope, self.orders)
-    }
-
     /// Whether the weak outcome is allowed.
     pub fn is_control(&self) -> bool {
-        self.orders.contains(&Relaxed)
+        self.relaxed.contains(&true)
     }
 }
 
@@ -45,9 +47,9 @@ impl Traits for Litmus {
 }
 
 /// A write and a read. `FENCE` is a fence of that ordering, or nothing.
-pub struct Way {
-    pub name: &'static str,
-    pub reads_by: Read,
+struct Way {
+    name: &'static str,
+    reads_by: Read,
     /// The method of `Atomic` that has its gate.
     like: &'static str,
     write: &'static str,
@@ -55,7 +57,7 @@ pub struct Way {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Read {
+enum Read {
     Load,
     /// A read-modify-write.
     Update,
@@ -122,13 +124,32 @@ pub(super) fn tests(level: &Level) -> Vec<Litmus> {
                 let rust = rust.replace("BEFORE", before).replace("FENCE", beside);
                 rust.replace("ORDER", order.name()).replace("SCOPE", scope.name())
             });
+            // An update always reads the newest value. So it follows the write, for the fence that it brings.
+            let [write, read] = match (shape, way.reads_by) {
+                (Shape::StoreBuffering, Read::Update) => {
+                    [format!("{{ {write} }}; {read};"), format!("ld(at, Relaxed, {scope}) != 0")]
+                }
+                _ => [write, read],
+            };
             if way.exists(scope, level) {
                 let (way_name, lowering) = (way.name, lowering(level, scope));
                 let traits = vec![
                     format!("{shape:?} {orders:?} {way_name} {}", era(level)),
                     format!("{shape:?} {orders:?} {lowering}"),
                 ];
-                tests.push(Litmus { shape, scope, way, orders, write, read, traits });
+                let name = format!("{shape:?} by {way_name} at {scope}, {orders:?}");
+                let (relaxed, waits) = (orders.map(|order| order == Relaxed), way.reads_by == Read::Wait);
+                tests.push(Litmus {
+                    name,
+                    shape,
+                    scope,
+                    way: way_name.to_owned(),
+                    relaxed,
+                    waits,
+                    write,
+                    read,
+                    traits,
+                });
             }
         }
     }

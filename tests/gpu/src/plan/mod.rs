@@ -14,7 +14,7 @@ mod warp;
 
 pub use case::{Case, Op, Output, Team};
 pub use forms::left_out;
-pub use litmus::{Litmus, Read, Shape};
+pub use litmus::{Litmus, Shape};
 pub use scripts::Script;
 pub use source::KERNELS_FOLDER;
 
@@ -48,7 +48,7 @@ const SIMULATED_GPU: u32 = 90;
 const FULLEST_TARGET: Target = ("sm_100a", 88);
 
 /// What a plan is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Machine {
     /// A GPU of this compute capability or a higher one: 90 for 9.0.
     Gpu(u32),
@@ -70,6 +70,7 @@ pub struct Module {
     pub tests: Vec<Test>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Test {
     Calls(Calls),
     Litmus(Litmus),
@@ -77,6 +78,7 @@ pub enum Test {
 }
 
 /// A kernel in which each thread makes one of many calls.
+#[derive(Serialize, Deserialize)]
 pub struct Calls {
     /// The place, if the compiler is to know it. If not, it is an argument.
     pub fixed: Option<Place>,

@@ -2,6 +2,7 @@
 
 use launch::Grid;
 use nvptx_atomics_spec::{Form, Level, Table};
+use serde::{Deserialize, Serialize};
 
 use super::forms::{form_name, form_traits};
 use super::methods::era;
@@ -59,10 +60,12 @@ fn scattered(thread: u32) -> u32 {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Script {
     pub name: String,
     pub grid: Grid,
-    pub expected: fn(u32) -> u32,
+    /// For each thread.
+    pub expected: Vec<u32>,
     pub(super) form: Option<String>,
     pub(super) rust: String,
     traits: Vec<String>,
@@ -102,8 +105,14 @@ pub(super) fn tests(level: &Level) -> Vec<Script> {
         {
             continue;
         }
-        let script =
-            |name, form, rust, traits| Script { name, grid: row.grid, expected: row.expected, form, rust, traits };
+        let script = |name, form, rust, traits| Script {
+            name,
+            grid: row.grid,
+            expected: (0..row.grid.size() as u32).map(row.expected).collect(),
+            form,
+            rust,
+            traits,
+        };
         let functions = table.functions().filter(|function| function.forms().take(1).any(|form| row.has(&form)));
         let forms = Vec::from_iter(functions.flat_map(|function| function.forms()));
         if forms.is_empty() {

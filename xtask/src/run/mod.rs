@@ -1,7 +1,10 @@
 //! `cargo xtask run`
 
+mod trials;
+
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,10 +14,12 @@ use launch::{Capability, Device};
 use nvptx_atomics_spec::Table;
 use toolchain::{Target, Toolchain};
 
+use trials::Trials;
+
 /// What to build for when there is no GPU to ask.
 const DEFAULT_GPU: Capability = Capability(90);
 
-/// Build an example, run it on the GPU or else on host threads, and check its result
+/// Build an example, run it on the GPU or else on the simulator, and check its result
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(EXAMPLES.iter().map(|example| example.name)))]
@@ -24,9 +29,12 @@ pub struct Args {
     /// The target, such as 80 or 90a [default: the GPU's own, or 90]
     #[arg(long, value_name = "NN", value_parser = Target::from_flag)]
     sm: Option<Target>,
-    /// Run on host threads even if there is a GPU
-    #[arg(long)]
-    host: bool,
+    /// Run on the simulator even if there is a GPU
+    #[arg(long, visible_alias = "host", overrides_with = "simulate")]
+    simulate: bool,
+    /// Run on the simulator under this many schedules, on every core [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: Option<u64>,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -34,7 +42,8 @@ pub fn run(args: Args) -> Result<()> {
     let name = example.name;
     ensure!(args.file.is_none() || name == "histogram", "only `histogram` reads a file; `{name}` makes its own input");
     let file = args.file.as_deref().map(open).transpose()?;
-    let device = if args.host { Device::Host } else { Device::best()? };
+    let simulate = args.simulate || args.seeds.is_some();
+    let device = if simulate { Device::simulator(0) } else { Device::best()? };
     let target = choose_target(example, args.sm, &device)?;
 
     let tools = Toolchain::pinned_or_installed()?;
@@ -45,16 +54,22 @@ pub fn run(args: Args) -> Result<()> {
     println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.0.len());
     print_instructions(&ptx);
 
+    let with_lines = || {
+        let built = tools.build_with_lines(KERNELS, &[example.feature], &target)?;
+        built.ptx_with_lines.context("the build gave no source lines")
+    };
+    let trials = Trials { device: &device, seeds: args.seeds.unwrap_or(1), ptx: &ptx, with_lines: &with_lines };
     let verdict = match file {
-        Some(file) => count_bytes(&device, &ptx, file)?,
+        Some(file) => count_bytes(&trials, file)?,
         // SAFETY: the PTX is this example's.
-        None => unsafe { example.run(&device, &ptx) }?,
+        None => trials.run(&trials.bar(Some(1))?, 1, |device, ptx| unsafe { example.run(device, ptx) })?,
     };
-    let reason = match device {
-        Device::Host if !args.host => ", as no GPU was found",
-        _ => "",
+    let (reason, faults) = match (&device, trials.seeds) {
+        (Device::Gpu(_), _) => ("", String::new()),
+        (_, 1) => (if simulate { "" } else { ", as no GPU was found" }, ", and there was no fault".to_owned()),
+        (_, seeds) => ("", format!(", and none of {seeds} seeds had a fault")),
     };
-    println!("\nRan on {device}{reason}: {verdict}.");
+    println!("\nRan on {device}{reason}: {verdict}{faults}.");
     Ok(())
 }
 
@@ -66,7 +81,7 @@ fn open(path: &Path) -> Result<File> {
 fn choose_target(example: &Example, asked: Option<Target>, device: &Device) -> Result<Target> {
     let capability = match device {
         Device::Gpu(gpu) => gpu.capability(),
-        Device::Host => DEFAULT_GPU,
+        Device::Simulator(_) => DEFAULT_GPU,
     };
     let is_plain = |target: &Target| target.name().ends_with(char::is_numeric);
     let fits = |target: &Target| is_plain(target) && target.assembles() && capability.runs(target.name());
@@ -109,9 +124,23 @@ fn print_instructions(ptx: &str) {
     }
 }
 
-fn count_bytes(device: &Device, ptx: &str, file: File) -> Result<String> {
-    // SAFETY: only the histogram takes a file, so the PTX is its own.
-    let counts = unsafe { histogram::count(device, &device.load(ptx)?, file) }?;
+/// A piece at a time, so that the file may be larger than memory.
+fn count_bytes(trials: &Trials<'_>, file: File) -> Result<String> {
+    let piece_len: u64 = if let Device::Gpu(_) = trials.device { 64 << 20 } else { 1 << 20 };
+    let bar = trials.bar(Some(file.metadata()?.len()).filter(|&len| len > 0))?;
+    let (mut counts, mut piece) = ([0; 256], Vec::new());
+    loop {
+        piece.clear();
+        let len = (&file).take(piece_len).read_to_end(&mut piece).context("cannot read the input")? as u64;
+        // SAFETY: only the histogram takes a file, so the PTX is its own.
+        let more =
+            trials.run(&bar, len, |device, ptx| unsafe { histogram::count(device, &device.load(ptx)?, &piece) })?;
+        counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+        if len < piece_len {
+            break;
+        }
+    }
+    drop(bar);
     println!("\n{:<9} {:>12}", "byte", "count");
     for (byte, count) in (0..=u8::MAX).zip(&counts).filter(|(_, count)| **count > 0) {
         let shown = if byte.is_ascii() { byte.escape_ascii().to_string() } else { String::new() };

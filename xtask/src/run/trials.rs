@@ -1,0 +1,95 @@
+//! Runs a job once on the GPU, or once for each seed on the simulator.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use launch::sim::each_seed;
+use launch::{Device, faults};
+
+pub struct Trials<'a> {
+    pub device: &'a Device,
+    pub seeds: u64,
+    pub ptx: &'a str,
+    /// Builds the same kernels with source lines, which only a report needs.
+    pub with_lines: &'a dyn Fn() -> Result<String>,
+}
+
+impl Trials<'_> {
+    /// A bar for jobs whose weights add up to `total`, if that is known. Only a terminal shows it.
+    pub fn bar(&self, total: Option<u64>) -> Result<ProgressBar> {
+        let (bar, template) = match total {
+            Some(total) => {
+                (ProgressBar::new(total.saturating_mul(self.seeds)), "{elapsed:>4} {wide_bar} {percent:>3}%")
+            }
+            None => (ProgressBar::no_length(), "{elapsed:>4} {spinner}"),
+        };
+        bar.set_style(ProgressStyle::with_template(template)?);
+        bar.enable_steady_tick(Duration::from_millis(200));
+        Ok(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    /// The first seed's result, or the error of the lowest seed that has one. Each run moves `bar` by `weight`.
+    pub fn run<T: Send>(
+        &self,
+        bar: &ProgressBar,
+        weight: u64,
+        job: impl Fn(&Device, &str) -> Result<T> + Sync,
+    ) -> Result<T> {
+        let ptx = self.ptx;
+        let run = |device: &Device| job(device, ptx).inspect(|_| bar.inc(weight));
+        if let Device::Gpu(_) = self.device {
+            return run(self.device);
+        }
+        let mut first = None;
+        for (seed, outcome) in each_seed(0..self.seeds, |seed| (seed, run(&Device::simulator(seed)))) {
+            let replay = |ptx: &str| job(&Device::simulator(seed), ptx).err();
+            let outcome = outcome.map_err(|error| bar.suspend(|| self.in_source_terms(error, replay)));
+            first.get_or_insert(outcome.with_context(|| format!("seed {seed}"))?);
+        }
+        first.context("no seed ran")
+    }
+
+    /// The report of a replay with source lines. The verdict stays that of the PTX that a GPU would get.
+    fn in_source_terms(&self, error: anyhow::Error, replay: impl Fn(&str) -> Option<anyhow::Error>) -> anyhow::Error {
+        if faults(&error).is_none() {
+            return error;
+        }
+        eprintln!("Found a fault; building with source lines to report it");
+        match (self.with_lines)().map(|ptx| replay(&ptx)) {
+            Ok(Some(replayed)) if faults(&replayed).is_some() => replayed,
+            Ok(_) => error.context("the build with source lines ran clean, so these are lines of PTX"),
+            Err(cause) => error.context(format!("these are lines of PTX, since {cause:#}")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use example_runner::{Example, KERNELS};
+    use toolchain::{Target, Toolchain};
+
+    use super::*;
+
+    #[test]
+    fn a_race_fails_the_run_and_is_reported_at_its_source_lines() -> Result<()> {
+        let example = Example::named("reduction").context("no such example")?;
+        let target = Target::new("sm_90")?.with_ptx(example.ptx);
+        let built = Toolchain::pinned()?.build_with_lines(KERNELS, &[example.feature], &target)?;
+        let weakened = |ptx: &str| ptx.replace("atom.acq_rel", "atom.release");
+        let with_lines = || built.ptx_with_lines.as_deref().map(weakened).context("no source lines");
+        let trials =
+            Trials { device: &Device::simulator(0), seeds: 2, ptx: &weakened(&built.ptx), with_lines: &with_lines };
+
+        // SAFETY: the simulator runs any PTX safely.
+        let outcome = trials.run(&ProgressBar::hidden(), 1, |device, ptx| unsafe { example.run(device, ptx) });
+        let report = format!("{:#}", outcome.expect_err("the last block reads the parts with no acquire"));
+        let source = include_str!("../../../examples/kernels/src/reduction.rs");
+        for access in ["parts.add(block_index()).write(part)", "*parts.add(i)"] {
+            let line = 1 + source.lines().position(|line| line.contains(access)).context(access)?;
+            assert!(report.contains(&format!("reduction.rs:{line}")), "no line {line} in: {report}");
+        }
+        assert!(report.starts_with("seed 0: `sum` failed on the simulator: race"), "{report}");
+        Ok(())
+    }
+}
