@@ -3,6 +3,7 @@
 mod coverage;
 mod isolation;
 mod planted;
+mod work;
 
 use std::process::Command;
 use std::sync::LazyLock;

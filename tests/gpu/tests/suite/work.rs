@@ -1,0 +1,133 @@
+//! What only lanes in lock step show: how many atomics a call issues, and in which order a warp's lanes count.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use launch::sim::{Counts, Options};
+use launch::{Device, Grid, Program, WARP_SIZE, sim};
+use toolchain::{Profile, Target, Toolchain};
+
+/// The key of a lane that exits at once.
+const ABSENT: u64 = u64::MAX;
+
+/// One warp, in which each lane makes a call on the cell that its key names.
+struct Warp {
+    device: Device,
+    program: Program,
+}
+
+/// What a launch did.
+struct Outcome {
+    cells: Vec<u64>,
+    results: Vec<u64>,
+    counts: Counts,
+}
+
+impl Warp {
+    /// A kernel for each type and call, which is in terms of `cell` and `value`, and gives a `u64`.
+    fn new(target: &Target, calls: &[(&str, &str)]) -> Result<Self> {
+        let kernels = calls.iter().enumerate().map(|(index, (ty, call))| {
+            let body = format!(
+                "let lane = kernel_support::thread_index();
+                let [key, value] = *input.cast::<[u64; 2]>().add(lane);
+                if key != {ABSENT} {{
+                    let cell = Atomic::<{ty}>::from_ptr(cell.add(8 * key as usize).cast());
+                    let value: {ty} = core::mem::transmute_copy(&value);
+                    *out.cast::<u64>().add(lane) = {{ {call} }};
+                }}"
+            );
+            calls::kernel(&format!("call_{index}"), &body)
+        });
+        let source = calls::PRELUDE.to_owned() + &String::from_iter(kernels);
+        let device = Device::Simulator(sim::Device::with_options(Options { lockstep: true, ..Options::default() }));
+        Ok(Self { program: device.load(&Toolchain::pinned()?.compile(&source, target, Profile::Release)?)?, device })
+    }
+
+    fn run(&self, call: usize, initial: u64, keys_and_values: &[[u64; 2]]) -> Result<Outcome> {
+        let (cells, results) = (self.device.upload(&[initial; WARP_SIZE])?, self.device.upload(&[0; WARP_SIZE])?);
+        let input = self.device.upload(keys_and_values)?;
+        let (grid, arguments) = (Grid::new(1, WARP_SIZE as u32), (cells.ptr(), input.const_ptr(), results.ptr()));
+        // SAFETY: the device is the simulator.
+        let counts = unsafe { self.program.run(&format!("call_{call}"), grid, arguments) }?.expect("it counts");
+        Ok(Outcome { cells: cells.read()?, results: results.read()?, counts })
+    }
+}
+
+/// Each lane's key, for masks that are whole, partial, scattered and single, and cells that are one, all different in
+/// rising and in falling order, and mixed.
+fn patterns() -> impl Iterator<Item = Vec<u64>> {
+    let masks = [u32::MAX, 0x0007_ffff, 0xffff_fffe, 0xa5c3_0691, 0x8000_0001, 1, 1 << 31];
+    let keys: [fn(u64) -> u64; 7] = [|_| 3, |n| n, |n| 31 - n, |n| n % 2, |n| n / 5, |n| n * n % 11, |n| n.min(30)];
+    let pattern = |mask: u32, key: fn(u64) -> u64| {
+        Vec::from_iter((0..32).map(|lane| if mask >> lane & 1 == 1 { key(lane) } else { ABSENT }))
+    };
+    masks.into_iter().flat_map(move |mask| keys.map(|key| pattern(mask, key)))
+}
+
+#[test]
+fn a_converged_warp_issues_one_atomic_for_each_cell_and_counts_in_lane_order() -> Result<()> {
+    type Step = fn(u64, u64) -> u64;
+    let float_sum: Step = |old, value| (f64::from_bits(old) + f64::from_bits(value)).to_bits();
+    let fetches: [(&str, &str, Step); 3] = [
+        ("u64", "warp::fetch_add(cell, value)", u64::wrapping_add),
+        ("u64", "warp::fetch_increment(cell)", |old, _| old + 1),
+        ("f64", "warp::fetch_add(cell, value).to_bits()", float_sum),
+    ];
+    let stores = [
+        ("u32", "warp::store_add(cell, value); 0"),
+        ("half::f16", "warp::store_add(cell, value); 0"),
+        ("Packed<half::bf16, 2>", "warp::store_add(cell, value); 0"),
+        ("i64", "warp::store_min(cell, value); 0"),
+        ("f32", "warp::store_max(cell, value); 0"),
+        ("half::bf16", "warp::store_max(cell, value); 0"),
+        ("u32", "warp::store_and(cell, value); 0"),
+        ("u64", "warp::store_or(cell, value); 0"),
+    ];
+    let calls = Vec::from_iter(fetches.iter().map(|&(ty, call, _)| (ty, call)).chain(stores));
+    for target in [Target::new("sm_70")?.with_ptx(70), Target::new("sm_90")?.with_ptx(86)] {
+        let warp = Warp::new(&target, &calls)?;
+        for (keys, (index, (ty, call))) in
+            patterns().flat_map(|keys| calls.iter().enumerate().map(move |it| (keys.clone(), it)))
+        {
+            let value = |lane: u64| if *ty == "f64" { (lane as f64).to_bits() } else { (lane + 1) << 32 | lane };
+            let input = Vec::from_iter((0..).zip(&keys).map(|(lane, &key)| [key, value(lane)]));
+            let found = warp.run(index, 0, &input)?;
+
+            let context = format!("{call} of {ty} for {target}, on the cells {keys:?}");
+            let cells = BTreeSet::from_iter(keys.iter().filter(|&&key| key != ABSENT));
+            assert_eq!(found.counts.atomics, cells.len() as u64, "{context}");
+            if let Some((_, _, step)) = fetches.get(index) {
+                let mut cells = vec![0; WARP_SIZE];
+                let results = Vec::from_iter(input.iter().map(|&[key, value]| {
+                    cells.get_mut(key as usize).map_or(0, |cell| std::mem::replace(cell, step(*cell, value)))
+                }));
+                assert_eq!((found.results, found.cells), (results, cells), "{context}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn float_updates_that_need_no_loop_make_none() -> Result<()> {
+    let calls = [
+        ("f32", "cell.store_maximum(value, Relaxed); 0"),
+        ("f32", "cell.store_minimum(-value, Relaxed); 0"),
+        ("f32", "ExactSum::from_ptr(cell.as_ptr().cast()).add(value * 3.7); 0"),
+    ];
+    let warp = Warp::new(&Target::new("sm_90")?.with_ptx(86), &calls)?;
+    let bits = |value: f32| u64::from(value.to_bits());
+    let rising = Vec::from_iter((1..=32).map(|lane| [0, bits(lane as f32)]));
+
+    for (call, sign) in [(0, 1.0), (1, -1.0)] {
+        let same_sign = warp.run(call, bits(0.5 * sign), &rising)?;
+        assert_eq!((same_sign.cells[0], same_sign.counts.atomics), (bits(32.0 * sign), 32));
+        // A lane whose CAS finds that another has crossed zero goes back to the single atomic.
+        let crossing = warp.run(call, bits(f32::NEG_INFINITY * sign), &rising)?;
+        assert_eq!(crossing.cells[0], bits(32.0 * sign));
+        assert!(crossing.counts.atomics <= 3 * 32, "{:?}", crossing.counts);
+    }
+    let Counts { atomics, failed_cas, .. } = warp.run(2, 0, &rising)?.counts;
+    assert!((32..=2 * 32).contains(&atomics) && failed_cas == 0, "{atomics} atomics");
+    Ok(())
+}
