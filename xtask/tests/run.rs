@@ -80,6 +80,14 @@ fn a_file_of_several_pieces_gives_one_output_on_any_number_of_cores() {
     assert_eq!(one, three);
 }
 
+/// The run itself fails unless the exact sum has the same bits in every launch of every seed.
+#[test]
+fn an_f32_total_varies_where_an_exact_sum_does_not() {
+    let report = printed(run(&["loss", "--seeds", "4"]));
+    let totals = report.split_once("the f32 cell gave [").and_then(|(_, rest)| rest.split_once(']')).unwrap().0;
+    assert!(totals.split(", ").count() > 1, "{report}");
+}
+
 #[test]
 fn bad_input_gets_one_error() {
     assert_refused(run(&["histogram", "no-such-file"]), &["cannot open no-such-file"]);
@@ -130,6 +138,8 @@ fn instructions(example: &str, target: &str) -> &'static [&'static str] {
         ("reduction", _) => &["atom.acq_rel.gpu.global.inc.u32"],
         ("openmp", "sm_35") => &["atom.inc.u32", "atom.exch.b64", "membar.cta", "membar.gl", "membar.sys"],
         ("openmp", _) => &["atom.acquire.gpu.inc.u32", "fence.sc.cta", "fence.sc.gpu", "fence.sc.sys"],
+        ("prefix-sum", _) => &["ld.relaxed.gpu.global.b64", "st.relaxed.gpu.global.b64"],
+        ("loss", _) => &["global.add.u64", "global.add.f32"],
         _ => panic!("list the instructions of {example}"),
     }
 }

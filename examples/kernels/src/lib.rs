@@ -6,8 +6,12 @@
 pub mod hash_table;
 #[cfg(feature = "histogram")]
 pub mod histogram;
+#[cfg(feature = "loss")]
+pub mod loss;
 #[cfg(feature = "openmp")]
 pub mod openmp;
+#[cfg(feature = "prefix-sum")]
+pub mod prefix_sum;
 #[cfg(feature = "reduction")]
 pub mod reduction;
 #[cfg(feature = "scatter-add")]

@@ -3,7 +3,9 @@
 
 mod hash_table;
 pub mod histogram;
+mod loss;
 mod openmp;
+mod prefix_sum;
 mod reduction;
 mod scatter_add;
 mod shortest_paths;
@@ -47,6 +49,8 @@ pub const EXAMPLES: &[Example] = &[
     example("work-queue", &["sm_70", "sm_90"], 63, work_queue::run),
     example("reduction", &["sm_70", "sm_90"], 63, reduction::run),
     example("openmp", &["sm_35", "sm_90"], 60, openmp::run),
+    example("prefix-sum", &["sm_70", "sm_90"], 63, prefix_sum::run),
+    example("loss", &["sm_20", "sm_90"], 32, loss::run),
 ];
 
 impl Example {
