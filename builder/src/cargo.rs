@@ -10,7 +10,9 @@ use std::process::Command;
 use std::time::UNIX_EPOCH;
 
 /// What the build needs, whatever the application's release profile says.
-const PROFILE: [&str; 4] = [
+const PROFILE: [&str; 5] = [
+    // At some lower levels rustc inlines too little for the library to keep a barrier from being copied.
+    "opt-level=3",
     // These make one whole module. Without them the linker also spends seconds on all of `core`.
     "lto='fat'",
     "codegen-units=1",
