@@ -1,0 +1,3 @@
+fn main() {
+    nvptx_atomics_build::Kernels::new("kernels").source_lines().build();
+}
