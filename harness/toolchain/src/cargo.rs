@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use duct::Expression;
 use nvptx_atomics_build::{Built, Kernels};
 
@@ -47,7 +47,12 @@ impl Toolchain {
     fn build(kernels: Kernels, package: &str, features: &[&str], target: &Target) -> Result<Built> {
         let gates = target.features().into_iter().map(|name| format!("nvptx-atomics/{name}"));
         let kernels = kernels.package(package).no_default_features().features(gates).features(features.iter().copied());
-        kernels.compile(tempfile::tempdir()?).with_context(|| format!("cannot build `{package}` for {target}"))
+        let failure = || format!("cannot build `{package}` for {target}");
+        let built = kernels.compile(tempfile::tempdir()?).with_context(failure)?;
+        // The builder would raise the target to suit the package's own features.
+        let header = format!("\n.target {}\n", target.name());
+        ensure!(built.ptx.contains(&header), "{}: its features need a newer target", failure());
+        Ok(built)
     }
 
     /// Runs clippy, with warnings denied, on the device code of packages as in [`Toolchain::build_crate`].
