@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use cargo_metadata::Message;
 use tempfile::TempDir;
 use toolchain::duct::{Expression, cmd};
 use toolchain::{Toolchain, capture, workspace_root};
@@ -31,7 +32,7 @@ fn copy(origin: &str, patches: &str) -> Result<TempDir> {
 /// With settings for the host that would break the device's build if they reached it.
 fn cargo(folder: &Path, command: &str) -> Result<Expression> {
     // Optimising the simulator takes longer than these few runs of it.
-    let arguments = [command, "--config=profile.dev.package.nvptx-atomics-sim.opt-level=0"];
+    let arguments = command.split(' ').chain(["--config=profile.dev.package.nvptx-atomics-sim.opt-level=0"]);
     Ok(Toolchain::pinned()?
         .rust_in(folder, "cargo", arguments)
         .env("CARGO_TARGET_DIR", user::output_folder())
@@ -47,6 +48,15 @@ fn assert_runs_and_passes(folder: &Path) -> Result<()> {
     assert_eq!(printed, "The sum of 1 to 10000 is 50005000. Ran on the simulator, as no GPU was found.\n");
     let tested = capture(&cargo(folder, "test")?)?;
     assert!(tested.contains("test result: ok. 1 passed"), "{tested}");
+
+    // Neither has loaded the module that is for a GPU.
+    let messages = capture(&cargo(folder, "build --message-format=json")?)?;
+    let mut scripts = Message::parse_stream(messages.as_bytes()).filter_map(|message| match message {
+        Ok(Message::BuildScriptExecuted(script)) => Some(script.out_dir.join("kernels.ptx")),
+        _ => None,
+    });
+    let module = scripts.find(|file| file.exists()).context("no build script wrote kernels.ptx")?;
+    Toolchain::pinned()?.assemble(&fs::read_to_string(module)?, "sm_70")?;
     Ok(())
 }
 
