@@ -79,14 +79,16 @@ impl Rust {
         if missing.is_empty() {
             return Ok(());
         }
-        let cure = if sysroot.join("conda-meta").exists() {
-            format!("conda install --prefix {} -c conda-forge rust-src", sysroot.display())
-        } else {
+        let (folder, names) = (sysroot.display(), missing.join(" "));
+        let cure = if sysroot.parent().is_some_and(|parent| parent.ends_with("toolchains")) {
             let toolchain = sysroot.file_name().unwrap_or_default().display();
-            format!("rustup component add --toolchain {toolchain} {}", missing.join(" "))
+            format!("Run `rustup component add --toolchain {toolchain} {names}`")
+        } else if sysroot.join("conda-meta").exists() {
+            format!("Run `conda install --prefix {folder} -c conda-forge rust-src`")
+        } else {
+            format!("Install Rust with rustup, and run `rustup component add {names}`")
         };
-        let (sysroot, missing) = (sysroot.display(), missing.join(", "));
-        Err(Error::new(format!("the Rust in {sysroot} cannot build for the GPU without {missing}. Run `{cure}`")))
+        Err(Error::new(format!("the Rust in {folder} cannot build for the GPU without {}. {cure}", missing.join(", "))))
     }
 
     pub fn check_target(&self, target: &str) -> Result<(), Error> {

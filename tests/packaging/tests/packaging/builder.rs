@@ -97,6 +97,8 @@ fn a_rust_that_cannot_build_for_the_gpu_gets_the_cure() -> Result<()> {
     };
     answer("sysroot", "/toolchains/beta")?;
     assert_refused(compile(), &["`rustup component add --toolchain beta rust-src llvm-tools llvm-bitcode-linker`"]);
+    answer("sysroot", "/opt/rust")?;
+    assert_refused(compile(), &["Install Rust with rustup"]);
     answer("target-cpus", "sm_90 sm_100")?;
     assert_refused(compile(), &["name sm_80, which this rustc cannot build for"]);
     Ok(())
