@@ -2,7 +2,7 @@
 
 use crate::{
     Order, Scope, Space, Value,
-    table::{self, ORDERS, SCOPES, TYPES},
+    table::{self, SCOPES, TYPES},
 };
 use core::marker::PhantomData;
 
@@ -72,10 +72,13 @@ const fn place<A: Space, S: Scope>() -> usize {
     A::TABLE_ID * SCOPES + S::TABLE_ID
 }
 
-/// What the generated code matches on, within one type.
-#[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
-pub const fn key<A: Space, O: Order, S: Scope>() -> usize {
-    place::<A, S>() * ORDERS + O::TABLE_ID
+#[cfg(target_arch = "nvptx64")]
+pub struct Choices<A, O, S>(PhantomData<(A, O, S)>);
+
+#[cfg(target_arch = "nvptx64")]
+impl<A: Space, O: Order, S: Scope> Choices<A, O, S> {
+    /// What the generated code matches on, within one type.
+    pub const KEY: usize = place::<A, S>() * table::ORDERS + O::TABLE_ID;
 }
 
 pub const fn exists<F: Lower, T: Value, A: Space, S: Scope>() -> bool {

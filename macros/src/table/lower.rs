@@ -1,7 +1,8 @@
 //! What a function does: one `asm!` per form on the device, and a call to its stand-in on the host.
 //!
 //! `lower` picks by type, and calls a function that picks by space, scope and ordering. Both match on a constant,
-//! so only the chosen arm is compiled, in debug builds too.
+//! so only the chosen arm is compiled, in debug builds too. It is a named one, since rustc would check each inline
+//! `const` as a function of its own.
 
 use super::{Build, declare_immediate, function_path, immediate, marker, type_id};
 use crate::ident;
@@ -12,10 +13,13 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeMap;
 
+/// An instruction's line, its op and type as PTX has them, and the key of each form that the features allow.
+type Spelling<'t> = (usize, Option<&'t str>, &'t str, Vec<usize>);
+
 pub struct Lowerings<'b> {
     build: &'b Build<'b>,
-    /// The name of the function for each distinct set of arms, which rows with one spelling share.
-    emitters: BTreeMap<Vec<(usize, String)>, Ident>,
+    /// The name of the function for each spelling, which rows share.
+    emitters: BTreeMap<Spelling<'b>, Ident>,
     tokens: TokenStream,
 }
 
@@ -66,23 +70,25 @@ impl<'b> Lowerings<'b> {
         }
         Ok(quote! {
             let operands: &[u128] = &[#(#inputs),*];
-            match const { T::TABLE_ID } { #(#arms)* _ => no_such_form() }
+            match T::TABLE_ID { #(#arms)* _ => no_such_form() }
         })
     }
 
     /// The function that emits a row's forms, unless the features allow none.
     fn emitter(&mut self, function: Function<'b>, row: &'b Row) -> syn::Result<Option<Ident>> {
-        let forms = function.forms_of(row).into_iter();
-        let forms = Vec::from_iter(forms.filter_map(|form| Some((form, form.lower(&self.build.level)?))));
-        let Some((first, _)) = forms.first() else { return Ok(None) };
-        let arms = Vec::from_iter(forms.iter().map(|(form, lowering)| (key(form), lowering.text.clone())));
-        if let Some(known) = self.emitters.get(&arms) {
+        let mut forms = function.forms_of(row);
+        forms.retain(|form| self.build.level.meets(&form.gate()));
+        let Some(&first) = forms.first() else { return Ok(None) };
+        let op = function.op().map(|op| op.spelling.as_str());
+        let spelling = (function.instruction.line, op, row.spelling.as_str(), Vec::from_iter(forms.iter().map(key)));
+        if let Some(known) = self.emitters.get(&spelling) {
             return Ok(Some(known.clone()));
         }
 
+        let forms = Vec::from_iter(forms.into_iter().filter_map(|form| Some((form, form.lower(&self.build.level)?))));
         let mut keys = BTreeMap::<_, Vec<_>>::new();
-        for (key, text) in &arms {
-            keys.entry(text).or_default().push(key.to_string());
+        for (form, lowering) in &forms {
+            keys.entry(&lowering.text).or_default().push(key(form).to_string());
         }
         let asm = first.asm();
         let registers = asm.registers();
@@ -111,13 +117,13 @@ impl<'b> Lowerings<'b> {
                 #(#declarations)*
                 unsafe {
                     #before
-                    match const { key::<A, O, S>() } { #matches _ => no_such_form() }
+                    match Choices::<A, O, S>::KEY { #matches _ => no_such_form() }
                     #after
                 }
                 0 #(#outputs)*
             }
         });
-        self.emitters.insert(arms, name.clone());
+        self.emitters.insert(spelling, name.clone());
         Ok(Some(name))
     }
 
@@ -155,7 +161,7 @@ fn place(form: &Form<'_>) -> usize {
     form.space.unwrap_or(Space::Generic) as usize * Scope::ALL.len() + form.scope.unwrap_or(Scope::Gpu) as usize
 }
 
-/// As `form::key` computes it.
+/// As `form::Choices` computes it.
 fn key(form: &Form<'_>) -> usize {
     place(form) * Order::ALL.len() + form.order.unwrap_or(Order::Relaxed) as usize
 }
@@ -182,11 +188,11 @@ fn bind(Register { name, input, bits, .. }: &Register) -> String {
 }
 
 /// The fence on one side of the instruction, for each ordering that has one.
-fn fences(forms: &[(Form<'_>, Lowering)], side: fn(&Lowering) -> Option<Order>) -> TokenStream {
+fn fences(forms: &[(Form<'_>, Lowering)], side: fn(&Lowering) -> Option<Order>) -> Option<TokenStream> {
     let fences = BTreeMap::from_iter(forms.iter().filter_map(|(form, lowering)| Some((form.order?, side(lowering)?))));
-    let calls = fences.into_iter().map(|(order, fence)| {
-        let (order, fence) = (marker(order.name()), marker(fence.name()));
-        quote!(if const { same::<O, #order>() } { fence::<#fence, S>(); })
+    let arms = fences.iter().map(|(&order, fence)| {
+        let (order, fence) = (order as usize, marker(fence.name()));
+        quote!(#order => fence::<#fence, S>(),)
     });
-    calls.collect()
+    (!fences.is_empty()).then(|| quote!(match O::TABLE_ID { #(#arms)* _ => {} }))
 }
