@@ -140,6 +140,8 @@ fn instructions(example: &str, target: &str) -> &'static [&'static str] {
         ("openmp", _) => &["atom.acquire.gpu.inc.u32", "fence.sc.cta", "fence.sc.gpu", "fence.sc.sys"],
         ("prefix-sum", _) => &["ld.relaxed.gpu.global.b64", "st.relaxed.gpu.global.b64"],
         ("loss", _) => &["global.add.u64", "global.add.f32"],
+        ("cluster-histogram", _) => &["red.async.relaxed.cluster", "mbarrier.arrive.expect_tx", "mbarrier.try_wait"],
+        ("breadth-first", _) => &["barrier.sync", "atom.release.gpu.global.add.u64", "ld.acquire.gpu"],
         _ => panic!("list the instructions of {example}"),
     }
 }

@@ -2,6 +2,10 @@
 
 #![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
 
+#[cfg(feature = "breadth-first")]
+pub mod breadth_first;
+#[cfg(feature = "cluster-histogram")]
+pub mod cluster_histogram;
 #[cfg(feature = "hash-table")]
 pub mod hash_table;
 #[cfg(feature = "histogram")]

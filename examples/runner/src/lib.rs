@@ -1,6 +1,8 @@
 //! The host side of each example: it makes an input, launches the kernels, and checks the result
 //! against a sequential answer. It takes PTX as text, so it needs no tool chain.
 
+mod breadth_first;
+mod cluster_histogram;
 mod hash_table;
 pub mod histogram;
 mod loss;
@@ -51,6 +53,8 @@ pub const EXAMPLES: &[Example] = &[
     example("openmp", &["sm_35", "sm_90"], 60, openmp::run),
     example("prefix-sum", &["sm_70", "sm_90"], 63, prefix_sum::run),
     example("loss", &["sm_20", "sm_90"], 32, loss::run),
+    example("cluster-histogram", &["sm_90"], 81, cluster_histogram::run),
+    example("breadth-first", &["sm_70", "sm_90"], 63, breadth_first::run),
 ];
 
 impl Example {

@@ -106,6 +106,8 @@ fn choose_target(example: &Example, asked: Option<Target>, device: &Device) -> R
 fn print_instructions(ptx: &str) {
     let stem = |text: &str| text.split(['.', '$', ' ', ';']).next().map(str::to_owned);
     let public = Table::builtin().instructions().iter().filter(|instruction| !instruction.is_internal());
+    // A read of a special register is a `mov`, as much else is.
+    let public = public.filter(|instruction| !instruction.template.starts_with("mov."));
     let stems: Vec<_> = public.flat_map(|instruction| [stem(&instruction.template), stem(&instruction.path)]).collect();
 
     for kernel in ptx.split(".entry ").skip(1) {
