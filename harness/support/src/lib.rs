@@ -1,20 +1,19 @@
-//! What every kernel needs besides atomics: an entry point, thread indices, a block barrier, shared
-//! memory and a panic handler. On the host all of it compiles, so that kernels are linted and their launches are
-//! type-checked, but none of it runs: the simulator does that.
+//! What every kernel needs besides atomics: an entry point, thread indices, shared memory and a panic handler. On the
+//! host all of it compiles, so that kernels are linted and their launches are type-checked, but none of it runs: the
+//! simulator does that.
 //!
 //! ```
 //! #![cfg_attr(target_arch = "nvptx64", no_std, feature(abi_ptx, asm_experimental_arch))]
-//! use kernel_support::{kernel, shared, sync_threads, thread_index};
+//! use kernel_support::{kernel, shared, thread_index};
 //!
 //! shared!(fn slots() -> [u32; 2]);
 //!
 //! kernel!(
-//!     /// Two threads trade their indices through shared memory.
-//!     pub unsafe fn trade(out: *mut u32) {
+//!     /// Each of two threads passes its index through shared memory.
+//!     pub unsafe fn pass(out: *mut u32) {
 //!         let me = thread_index();
 //!         unsafe { slots().add(me).write(me as u32) };
-//!         sync_threads();
-//!         unsafe { out.add(me).write(slots().add(1 - me).read()) };
+//!         unsafe { out.add(me).write(slots().add(me).read()) };
 //!     }
 //! );
 //! # fn main() {}
@@ -26,13 +25,13 @@
 
 /// Defines functions that have a body on the device, and panic on the host.
 macro_rules! on_device {
-    ($($(#[$doc:meta])* fn $name:ident() -> $Result:ty = $intrinsic:ident;)*) => {$(
+    ($($(#[$doc:meta])* fn $name:ident() = $intrinsic:ident;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
-        pub fn $name() -> $Result {
+        pub fn $name() -> usize {
             #[cfg(target_arch = "nvptx64")]
-            // SAFETY: reading a special register has no precondition, and a barrier can only hang.
-            return unsafe { core::arch::nvptx::$intrinsic() as $Result };
+            // SAFETY: reading a special register has no precondition.
+            return unsafe { core::arch::nvptx::$intrinsic() as usize };
             #[cfg(not(target_arch = "nvptx64"))]
             off_device()
         }
@@ -41,15 +40,13 @@ macro_rules! on_device {
 
 on_device! {
     /// This thread's index in its block: `threadIdx.x`.
-    fn thread_index() -> usize = _thread_idx_x;
+    fn thread_index() = _thread_idx_x;
     /// The number of threads in a block: `blockDim.x`.
-    fn block_size() -> usize = _block_dim_x;
+    fn block_size() = _block_dim_x;
     /// This block's index in the grid: `blockIdx.x`.
-    fn block_index() -> usize = _block_idx_x;
+    fn block_index() = _block_idx_x;
     /// The number of blocks in the grid: `gridDim.x`.
-    fn block_count() -> usize = _grid_dim_x;
-    /// Waits for the block's other threads, and orders memory among them: `__syncthreads`.
-    fn sync_threads() -> () = _syncthreads;
+    fn block_count() = _grid_dim_x;
 }
 
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 mod coverage;
 mod isolation;
 mod planted;
+mod shipped;
 mod work;
 
 use std::process::Command;

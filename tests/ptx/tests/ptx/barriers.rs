@@ -5,18 +5,60 @@ use crate::{
     targets::target,
 };
 use calls::{PRELUDE, kernel};
+use nvptx_atomics_sim::{self as sim, Device, FaultKind, LaunchConfig};
 use toolchain::{Profile, Target};
 
 /// Kernels that tempt a compiler to copy their one `BARRIER`.
 const SHAPES: &str = include_str!("shapes.txt");
 
-/// How many instructions that start with `opcode` each shape has, with `barrier` in it.
-fn copies(shapes: &str, barrier: &str, opcode: &str, target: &Target) -> Vec<usize> {
+/// A kernel for each shape, with `barrier` in it.
+fn compile(shapes: &str, barrier: &str, target: &Target) -> String {
     let shapes = shapes.split("\n\n").enumerate().map(|(index, shape)| kernel(&format!("k{index}"), shape));
     let source = PRELUDE.to_owned() + &String::from_iter(shapes).replace("BARRIER", barrier);
-    let ptx = tools().compile(&source, target, Profile::Release).unwrap_or_else(|error| panic!("{error:#}"));
+    tools().compile(&source, target, Profile::Release).unwrap_or_else(|error| panic!("{error:#}"))
+}
+
+/// How many instructions that start with `opcode` each kernel has.
+fn copies(shapes: &str, barrier: &str, opcode: &str, target: &Target) -> Vec<usize> {
     let count = |body: &str| body.lines().filter(|line| line.trim_start().starts_with(opcode)).count();
-    ptx.split(".entry").skip(1).map(count).collect()
+    compile(shapes, barrier, target).split(".entry").skip(1).map(count).collect()
+}
+
+/// What each shape does on the simulator: thread 0's 7 reaches every thread, or there is a fault.
+fn faults(barrier: &str, threads: u32, target: &Target) -> Vec<Option<FaultKind>> {
+    let module = sim::Module::from_ptx(&compile(SHAPES, barrier, target)).unwrap();
+    let run = |shape: usize, seed| {
+        let (device, kernel) = (Device::new(seed), module.load_function(&format!("k{shape}")).unwrap());
+        let (words, rounds) = (device.alloc_zeros::<u32>(2 * 65).unwrap(), device.clone_htod(&[1u8, 1, 0]).unwrap());
+        match device.launch_builder(&kernel).arg(&words).arg(&rounds).arg(&rounds).launch(LaunchConfig::new(1, threads))
+        {
+            Ok(_) => assert_eq!(device.clone_dtoh(&words).unwrap()[..=threads as usize], vec![7; threads as usize + 1]),
+            Err(sim::Error::Faults(report)) => return Some(report.faults[0].kind),
+            Err(error) => panic!("{error}"),
+        }
+        None
+    };
+    (0..SHAPES.split("\n\n").count()).map(|shape| (0..4).find_map(|seed| run(shape, seed))).collect()
+}
+
+#[test]
+fn every_shape_runs_on_the_simulator_unless_an_aligned_barrier_is_copied() {
+    let (pascal, volta) = (target("sm_60", 60), target("sm_70", 60));
+    for (barrier, threads, target, fault) in [
+        ("block::sync()", 64, &target("sm_35", 40), None),
+        ("block::sync()", 64, &volta, None),
+        ("warp::sync(!0)", 32, &pascal, None),
+        ("warp::sync(!0)", 32, &volta, None),
+        // Our instruction, bare, so that it is copied after all.
+        (r#"core::arch::asm!("barrier.sync 0;")"#, 64, &volta, None),
+        (r#"core::arch::asm!("bar.sync 0;")"#, 64, &volta, Some(FaultKind::Warp)),
+    ] {
+        assert_eq!(
+            faults(barrier, threads, target),
+            vec![fault; SHAPES.split("\n\n").count()],
+            "{barrier} on {target}"
+        );
+    }
 }
 
 #[test]
@@ -53,6 +95,26 @@ fn before_sm_70_a_loop_around_a_barrier_is_not_unrolled() {
     let found = [("sm_60", 60), ("sm_70", 60)]
         .map(|(sm, ptx)| copies(shape, "warp::sync(!0)", "bar.warp.sync", &target(sm, ptx))[0]);
     assert!(matches!(found, [1, (2..)]), "{found:?}");
+}
+
+/// Scripts have one dimension, and every block resident.
+#[test]
+fn a_grid_barrier_takes_three_dimensions_and_hangs_if_a_block_cannot_start() {
+    let shape = "static STEP: sync::Barrier = sync::Barrier::new();
+        let [arrived, sum] = [0, 1].map(|word| Atomic::<u32>::from_ptr(cell.cast::<u32>().add(word)));
+        arrived.store_add(1, Relaxed);
+        STEP.wait_grid();
+        sum.store_add(arrived.load(Relaxed), Relaxed);";
+    let kernel = sim::Module::from_ptx(&compile(shape, "", &target("sm_70", 63))).unwrap().load_function("k0").unwrap();
+    let run = |resident| {
+        let device = Device::with_options(sim::Options { resident, ..Default::default() });
+        let words = device.alloc_zeros::<u32>(2)?;
+        let config = LaunchConfig { grid_dim: (2, 3, 2), block_dim: (5, 2, 4), shared_mem_bytes: 0 };
+        device.launch_builder(&kernel).arg(&words).arg(&words).arg(&words).launch(config)?;
+        device.clone_dtoh(&words)
+    };
+    assert_eq!(run(12).unwrap(), [480, 480 * 480]);
+    assert!(matches!(run(11), Err(sim::Error::Faults(report)) if report.faults[0].kind == FaultKind::Hang));
 }
 
 #[test]
