@@ -31,13 +31,14 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
     let shape = read_options(&input.attrs, &mut path).and_then(|()| shape(input, &path));
     // A refused type still gets the impl, so that its uses add no errors.
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    let (bits, expose, verdict) = match shape {
+    let (bits, filled, expose, verdict) = match shape {
         Ok(shape) => (
-            quote!(<[u8; #path::__private::width::<#name>()] as #path::__private::Width>::Bits),
+            quote!(<[::core::primitive::u8; #path::__private::width::<#name>()] as #path::__private::Width>::Bits),
+            shape.filled.clone(),
             shape.expose.clone(),
-            check_layout(name, &shape),
+            check_layout(name, &shape, &path),
         ),
-        Err(error) => (quote!(::core::primitive::u8), TokenStream::new(), error.into_compile_error()),
+        Err(error) => (quote!(::core::primitive::u8), quote!(1), TokenStream::new(), error.into_compile_error()),
     };
     let bounds = bounds.into_iter().flat_map(|clause| &clause.predicates);
     let is_copy = (!input.generics.params.is_empty()).then(|| quote!(Self: ::core::marker::Copy));
@@ -48,6 +49,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         unsafe impl #generics #path::__private::Derived for #name #arguments where #(#bounds,)* #is_copy {
             type Bits = #bits;
             type Checked = Self;
+
+            const FILLED: ::core::primitive::usize = #filled;
 
             #[inline(always)]
             fn expose(&mut self) {
@@ -152,11 +155,11 @@ fn of_enum(name: &Ident, data: &DataEnum, hints: &[Ident], path: &Path) -> syn::
 }
 
 /// One constant, which stops at the first fault. `cargo check` evaluates it.
-fn check_layout(name: &Ident, Shape { filled, padding_cure, checks, .. }: &Shape) -> TokenStream {
+fn check_layout(name: &Ident, Shape { padding_cure, checks, .. }: &Shape, path: &Path) -> TokenStream {
     let (size, alignment) = (quote!(::core::mem::size_of::<#name>()), quote!(::core::mem::align_of::<#name>()));
     let fits = require(name, &quote!(#size <= 16), "is over 16 bytes, the widest atomic; shrink it, or share an index");
     let problem = format!("has padding, which a compare-exchange would compare; {padding_cure}");
-    let is_filled = require(name, &quote!(#size == #filled), &problem);
+    let is_filled = require(name, &quote!(#size == <#name as #path::__private::Derived>::FILLED), &problem);
     let problem = "is not 1, 2, 4, 8 or 16 bytes; add fields up to the next of those, or give an enum `#[repr(u8)]`";
     let is_whole = require(name, &quote!(#size.is_power_of_two()), problem);
     let is_aligned = SIZES.map(|bytes| {

@@ -42,7 +42,7 @@ use core::{cell::UnsafeCell, fmt, marker::PhantomData, panic::RefUnwindSafe};
 /// Loads and stores have the value's own width. An emulated read-modify-write works on the aligned 32-bit word
 /// around it, and leaves the other bytes as they are. This assumes that the hardware keeps accesses of different
 /// sizes to one word coherent, which PTX does not promise; CUDA's own small atomics assume the same. For a
-/// static, whose word may reach past it, it also assumes that memory is mapped in whole words.
+/// static or a cell from `from_mut`, whose word may reach past it, it also assumes that memory is mapped in whole words.
 #[repr(transparent)]
 #[doc(alias = "atomic_ref")]
 pub struct Atomic<T, S = Gpu, A = Generic>(UnsafeCell<T>, PhantomData<(S, A)>);

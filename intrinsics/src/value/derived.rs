@@ -13,31 +13,39 @@ pub unsafe trait Derived: Copy {
     /// The type itself. A blanket impl that named `Self` would give `Value::Checked` for any type at all.
     type Checked;
 
+    /// How many of its bytes are not padding. It is here because a field's type may name `Self`.
+    const FILLED: usize;
+
     /// [`Field::expose`] on each field.
     fn expose(&mut self);
 }
 
 /// What a derived struct can hold.
+///
+/// # Safety
+/// It has no padding, and all-zero bytes are a valid value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of a `Value`",
     label = "expected `bool`, an integer, a float, a `*mut` pointer, a type that derives `Value`, or an array of those"
 )]
-pub trait Field {
+pub unsafe trait Field {
     /// Lets any pointers in it survive a journey as integers. It is called at both ends.
     #[inline(always)]
     fn expose(&mut self) {}
 }
 
+// SAFETY: zero is the null pointer.
 #[diagnostic::do_not_recommend]
-impl<U> Field for *mut U {
+unsafe impl<U> Field for *mut U {
     #[inline(always)]
     fn expose(&mut self) {
         *self = recast(*self);
     }
 }
 
+// SAFETY: an array adds nothing to its elements.
 #[diagnostic::do_not_recommend]
-impl<T: Field, const N: usize> Field for [T; N] {
+unsafe impl<T: Field, const N: usize> Field for [T; N] {
     #[inline(always)]
     fn expose(&mut self) {
         for element in self {
@@ -46,11 +54,13 @@ impl<T: Field, const N: usize> Field for [T; N] {
     }
 }
 
+// SAFETY: it is an array of floats that fills its alignment.
 #[diagnostic::do_not_recommend]
-impl<T, const N: usize> Field for Packed<T, N> where [T; N]: Vector {}
+unsafe impl<T, const N: usize> Field for Packed<T, N> where [T; N]: Vector {}
 
+// SAFETY: `Derived` promises the same.
 #[diagnostic::do_not_recommend]
-impl<T: Derived> Field for T {
+unsafe impl<T: Derived> Field for T {
     #[inline(always)]
     fn expose(&mut self) {
         Derived::expose(self);

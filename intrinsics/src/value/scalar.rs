@@ -10,8 +10,9 @@ macro_rules! scalar {
             type Checked = Self;
         }
 
+        // SAFETY: a number or a `bool` has no padding, and may be zero.
         #[diagnostic::do_not_recommend]
-        impl Field for $ty {}
+        unsafe impl Field for $ty {}
 
         impl Repr for $ty {
             type AsBits = $bits;

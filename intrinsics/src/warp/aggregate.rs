@@ -116,8 +116,9 @@ impl<'a, T: Value, S: Scope, A: Space> Gathering<'a, T, S, A> {
             (lanes.mask, lanes.reduce::<Op, T>(value))
         } else if const { Op::READS || !Lanes::has_redux::<Op, T>() } && lanes.is_whole_warp() & lanes.all_have(address)
         {
-            let combined = if Op::READS { Lanes::scan_whole_warp::<Op, T> } else { Lanes::reduce_whole_warp::<Op, T> };
-            (u32::MAX, combined(lanes, value))
+            let combined =
+                if Op::READS { lanes.scan_whole_warp::<Op, T>(value) } else { lanes.reduce_whole_warp::<Op, T>(value) };
+            (u32::MAX, combined)
         } else {
             let peers = self.peers();
             (peers, lanes.scan::<Op, T>(value, peers))

@@ -2,7 +2,8 @@
 
 use core::mem::transmute_copy;
 
-use nvptx_atomics::{Atomic, Scope, Space, Value};
+use kernel_support::global_index;
+use nvptx_atomics::{AcqRel, Acquire, Atomic, Global, Gpu, Release, Scope, Space, Value, atom, ld, st};
 
 /// An integer, and a struct of its size in which any bits are valid.
 pub trait Twinned: Value {
@@ -46,4 +47,25 @@ pub fn integer<T: Twinned>(twin: T::Twin) -> T {
 pub fn cell<T: Twinned, S: Scope, A: Space>(cell: &Atomic<T, S, A>) -> &Atomic<T::Twin, S, A> {
     // SAFETY: the two have the same layout and the same valid bits, and are accessed by the same instructions.
     unsafe { Atomic::from_ptr(cell.as_ptr().cast()) }
+}
+
+/// Passes a struct through each intrinsic that moves bits. Returns the digits that they read: 1, 2, 2 and 3.
+///
+/// # Safety
+/// `memory` is in global memory, and has two words for each thread.
+#[inline(always)]
+pub unsafe fn by_intrinsics(memory: *mut u32) -> u32 {
+    let [first, second, third] = [1, 2, 3].map(|digit| Weighted(digit as f32, digit));
+    // SAFETY: the caller's contract, and the struct is this thread's alone.
+    let found = unsafe {
+        let own = Global::ptr(memory.cast::<Weighted>().add(global_index()));
+        st(own, first, Release, Gpu);
+        [
+            atom::exch(own, second, AcqRel, Gpu),
+            atom::cas(own, Weighted(2.0, 0), first, AcqRel, Gpu),
+            atom::cas(own, second, third, AcqRel, Gpu),
+            ld(own, Acquire, Gpu),
+        ]
+    };
+    found.iter().fold(0, |digits, &Weighted(float, digit)| 10 * digits + if float == digit as f32 { digit } else { 0 })
 }

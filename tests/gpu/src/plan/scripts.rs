@@ -28,6 +28,7 @@ pub(super) const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 6
 const ROWS: &[Row] = &[
     Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 5, ..PLAIN },
     Row { covers: "borrowed cells", rust: "plumbing::borrowed_cells(memory)", expected: |_| 15, ..PLAIN },
+    Row { covers: "a derived struct", rust: "twins::by_intrinsics(memory)", expected: |_| 1223, ..PLAIN },
     Row { covers: "ExactSum", rust: "sums::exact(memory)", expected: |_| (0..64).sum(), ..PLAIN },
     Row { covers: "ExactSum's rounding", rust: "sums::rounded(memory)", expected: rounded_total, ..PLAIN },
     Row { covers: "store_add_at, f16", rust: "halves::scatter::<half::f16>(memory)", expected: scattered, ..PLAIN },

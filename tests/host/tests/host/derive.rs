@@ -44,6 +44,11 @@ struct Tagged {
     generation: u64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Value)]
+struct Link {
+    next: *mut Self,
+}
+
 /// Checks each method on the middle one of three cells.
 fn behaves_as_a_cell<T: Value + Debug + PartialEq>(zero: T, first: T, second: T)
 where
@@ -67,6 +72,8 @@ fn every_size_has_the_methods_that_move_bits() {
     behaves_as_a_cell(Plain::Zero, Plain::Before, Plain::After);
     behaves_as_a_cell(Flags(false, Plain::Zero), Flags(true, Plain::Zero), Flags(false, Plain::Before));
     behaves_as_a_cell(Status::Empty, Status::Done, Status::Empty);
+    let link = |address| Link { next: std::ptr::without_provenance_mut(address) };
+    behaves_as_a_cell(link(0), link(8), link(usize::MAX));
     let tile = |status, sum| Tile { status, sum };
     behaves_as_a_cell(tile(Status::Empty, 0.0), tile(Status::Done, 1.5), tile(Status::Done, -2.0));
     let nested = |byte: u8, last| Nested {
