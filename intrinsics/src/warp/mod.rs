@@ -1,6 +1,7 @@
 #![doc = include_str!("../modules/warp.md")]
 
 mod aggregate;
+mod gathering;
 mod lanes;
 mod reduce;
 

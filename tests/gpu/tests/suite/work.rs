@@ -64,44 +64,42 @@ fn patterns() -> impl Iterator<Item = Vec<u64>> {
     masks.into_iter().flat_map(move |mask| keys.map(|key| pattern(mask, key)))
 }
 
+/// What a cell's word becomes, from its old bits and a value's.
+type Step = fn(u64, u64) -> u64;
+
+/// A value of 32 bits or fewer is its lane's number. The floats are subnormal, so they add and compare as their bits do.
+const CALLS: [(&str, &str, Step); 11] = [
+    ("u64", "warp::fetch_add(cell, value)", u64::wrapping_add),
+    ("u64", "warp::fetch_increment(cell)", |old, _| old + 1),
+    ("f64", "warp::fetch_add(cell, value).to_bits()", u64::wrapping_add),
+    ("u32", "warp::store_add(cell, value); 0", |old, value| old + value % 32),
+    ("half::f16", "warp::store_add(cell, value); 0", |old, value| old + value % 32),
+    ("Packed<half::f16, 2>", "warp::store_add(cell, value); 0", |old, value| old + value % 32),
+    ("i64", "warp::store_min(cell, -value); 0", |old, value| (old as i64).min(-(value as i64)) as u64),
+    ("f32", "warp::store_max(cell, value); 0", |old, value| old.max(value % 32)),
+    ("half::bf16", "warp::store_max(cell, value); 0", |old, value| old.max(value % 32)),
+    ("u32", "warp::store_and(cell, !value); 0", |old, value| old & !(value % 32)),
+    ("u64", "warp::store_or(cell, value); 0", |old, value| old | value),
+];
+
 #[test]
 fn a_converged_warp_issues_one_atomic_for_each_cell_and_counts_in_lane_order() -> Result<()> {
-    type Step = fn(u64, u64) -> u64;
-    let float_sum: Step = |old, value| (f64::from_bits(old) + f64::from_bits(value)).to_bits();
-    let fetches: [(&str, &str, Step); 3] = [
-        ("u64", "warp::fetch_add(cell, value)", u64::wrapping_add),
-        ("u64", "warp::fetch_increment(cell)", |old, _| old + 1),
-        ("f64", "warp::fetch_add(cell, value).to_bits()", float_sum),
-    ];
-    let stores = [
-        ("u32", "warp::store_add(cell, value); 0"),
-        ("half::f16", "warp::store_add(cell, value); 0"),
-        ("Packed<half::bf16, 2>", "warp::store_add(cell, value); 0"),
-        ("i64", "warp::store_min(cell, value); 0"),
-        ("f32", "warp::store_max(cell, value); 0"),
-        ("half::bf16", "warp::store_max(cell, value); 0"),
-        ("u32", "warp::store_and(cell, value); 0"),
-        ("u64", "warp::store_or(cell, value); 0"),
-    ];
-    let calls = Vec::from_iter(fetches.iter().map(|&(ty, call, _)| (ty, call)).chain(stores));
-    for target in [Target::new("sm_70")?.with_ptx(70), Target::new("sm_90")?.with_ptx(86)] {
-        let warp = Warp::new(&target, &calls)?;
-        for (keys, (index, (ty, call))) in
-            patterns().flat_map(|keys| calls.iter().enumerate().map(move |it| (keys.clone(), it)))
-        {
-            let value = |lane: u64| if *ty == "f64" { (lane as f64).to_bits() } else { (lane + 1) << 32 | lane };
-            let input = Vec::from_iter((0..).zip(&keys).map(|(lane, &key)| [key, value(lane)]));
-            let found = warp.run(index, 0, &input)?;
-
-            let context = format!("{call} of {ty} for {target}, on the cells {keys:?}");
-            let cells = BTreeSet::from_iter(keys.iter().filter(|&&key| key != ABSENT));
-            assert_eq!(found.counts.atomics, cells.len() as u64, "{context}");
-            if let Some((_, _, step)) = fetches.get(index) {
-                let mut cells = vec![0; WARP_SIZE];
+    const INITIAL: u64 = 13;
+    // With no `redux`, with one for integers, and with one for floats too.
+    for (sm, ptx) in [("sm_70", 70), ("sm_90", 86), ("sm_100a", 88)] {
+        let warp = Warp::new(&Target::new(sm)?.with_ptx(ptx), &CALLS.map(|(ty, call, _)| (ty, call)))?;
+        for keys in patterns() {
+            let input = Vec::from_iter((0..).zip(&keys).map(|(lane, &key)| [key, (lane + 1) << 32 | lane]));
+            let atomics = BTreeSet::from_iter(keys.iter().filter(|&&key| key != ABSENT)).len() as u64;
+            for (index, (ty, call, step)) in CALLS.into_iter().enumerate() {
+                let mut cells = vec![INITIAL; WARP_SIZE];
                 let results = Vec::from_iter(input.iter().map(|&[key, value]| {
-                    cells.get_mut(key as usize).map_or(0, |cell| std::mem::replace(cell, step(*cell, value)))
+                    let old = cells.get_mut(key as usize).map(|cell| std::mem::replace(cell, step(*cell, value)));
+                    old.filter(|_| call.contains("fetch")).unwrap_or(0)
                 }));
-                assert_eq!((found.results, found.cells), (results, cells), "{context}");
+                let found = warp.run(index, INITIAL, &input)?;
+                let found = (found.counts.atomics, found.results, found.cells);
+                assert_eq!(found, (atomics, results, cells), "{call} of {ty} for {sm}, on the cells {keys:?}");
             }
         }
     }
