@@ -1,5 +1,6 @@
-// The benchmark's kernels with libcu++. It has no inc, dec, packed add or 128-bit atomic_ref.
+// The benchmark's kernels with libcu++. Its atomic_ref has no inc, dec, product, half or packed add, or 128 bits.
 #include <cuda/atomic>
+#include <cuda/semaphore>
 
 #include "shapes.cuh"
 
@@ -14,7 +15,26 @@ struct Ref : cuda::atomic_ref<T, scope> {
         this->compare_exchange_strong(old, value, order);
         return old;
     }
+
+    __device__ T set_or_clear(T value, cuda::memory_order order) const {
+        return value & value - 1 ? this->fetch_and(value, order) : this->fetch_or(value, order);
+    }
 };
+
+struct Lock {
+    cuda::binary_semaphore<cuda::thread_scope_device> permit{1};
+};
+
+__device__ Lock locks[32];
+
+__device__ __forceinline__ u32 locked_add(u32* cell, u32 value) {
+    auto& permit = locks[size_t(cell) / sizeof(u32) % 32].permit;
+    permit.acquire();
+    u32 old = *cell;
+    *cell = old + value;
+    permit.release();
+    return old;
+}
 
 #define CALL(scope, T, method, order) (Ref<cuda::thread_scope_##scope, T>(cell).method(value, order))
 #define DEVICE(kernels, name, T, method) kernels(name, T, CALL(device, T, method, relaxed))
@@ -54,6 +74,7 @@ DEVICE(GLOBAL, atomic_add_u32, u32, fetch_add)
 DEVICE(GLOBAL, atomic_add_f32, float, fetch_add)
 DEVICE(GLOBAL, atomic_min_i64, i64, fetch_min)
 DEVICE(GLOBAL, atomic_or_u8, u8, fetch_or)
+DEVICE(USED, atomic_or_and_u8, u8, set_or_clear)
 DEVICE(USED, atomic_add_u8, u8, fetch_add)
 DEVICE(USED, atomic_max_i16, i16, fetch_max)
 DEVICE(USED, atomic_max_f32, float, fetch_max)
@@ -66,3 +87,8 @@ DEVICE(GLOBAL, warp_add_u64, u64, fetch_add)
 DEVICE(GLOBAL, warp_add_f32, float, fetch_add)
 DEVICE(GLOBAL, warp_add_f64, double, fetch_add)
 DEVICE(BURSTS, warp_burst_f32, float, fetch_add)
+DEVICE(UNUSED, warp_max_u32, u32, fetch_max)
+DEVICE(UNUSED, warp_max_f32, float, fetch_max)
+USED(warp_increment_u32, u32, (Ref<cuda::thread_scope_device, u32>(cell).fetch_add(1, relaxed)))
+
+USED(sync_mutex, u32, locked_add(cell, value))

@@ -13,35 +13,58 @@ using u128 = unsigned __int128;
 
 constexpr u32 BLOCK = 256, BINS = 1024, TILE = 16, BURST = 16;
 
+template <class T>
+struct Arguments {
+    T* cells;
+    const u32* keys;
+    const T* values;
+    T* out;
+    u32 last;
+};
+
 template <bool used, class T, class Op>
-__device__ __forceinline__ void step(T* cells, const u32* keys, const T* values, T* out, u32 i, Op op) {
-    T* cell = cells + keys[i];
-    if constexpr (used) out[i] = op(cell, values[i]);
-    else op(cell, values[i]);
+__device__ __forceinline__ void step(Arguments<T> a, T* cells, u32 first, u32 offset, Op op) {
+    size_t input = size_t(first & a.last) + offset;
+    T* cell = cells + a.keys[input];
+    if constexpr (used) a.out[size_t(first) + offset] = op(cell, a.values[input]);
+    else op(cell, a.values[input]);
 }
 
 template <bool used, class T, class Op>
-__device__ __forceinline__ void in_global(T* cells, const u32* keys, const T* values, T* out, Op op) {
-    step<used>(cells, keys, values, out, blockIdx.x * BLOCK + threadIdx.x, op);
+__device__ __forceinline__ void in_global(Arguments<T> a, Op op) {
+    step<used>(a, a.cells, blockIdx.x * BLOCK + threadIdx.x, 0, op);
 }
 
 template <bool used, class T, class Op>
-__device__ __forceinline__ void in_shared(T* cells, const u32* keys, const T* values, T* out, Op op) {
+__device__ __forceinline__ void in_shared(Arguments<T> a, Op op) {
     __shared__ T bins[BINS];
-    T* own = cells + blockIdx.x * BINS + threadIdx.x;
+    T* own = a.cells + blockIdx.x * BINS + threadIdx.x;
     for (u32 n = 0; n < BINS / BLOCK; n++) bins[threadIdx.x + n * BLOCK] = own[n * BLOCK];
     __syncthreads();
-    u32 first = blockIdx.x * BLOCK * TILE + threadIdx.x;
-    for (u32 n = 0; n < TILE; n++) step<used>(bins, keys + first, values + first, out + first, n * BLOCK, op);
+    for (u32 n = 0; n < TILE; n++) step<used>(a, bins, blockIdx.x * BLOCK * TILE + threadIdx.x, n * BLOCK, op);
     __syncthreads();
     for (u32 n = 0; n < BINS / BLOCK; n++) own[n * BLOCK] = bins[threadIdx.x + n * BLOCK];
 }
 
-// `call` is an expression of `cell` and `value`.
-#define KERNEL(name, shape, used, T, call)                                                  \
-    extern "C" __global__ void name(T* cells, const u32* keys, const T* values, T* out) {  \
-        shape<used>(cells, keys, values, out, [](T* cell, T value) { return call; });      \
+template <class T, class Wait>
+__device__ __forceinline__ void in_turn(T* cells, const T* values, Wait wait) {
+    u32 block = blockIdx.x;
+#pragma unroll 1
+    for (u32 round = 0; round < BURST * BURST; round++) {
+        if (round % BURST == 0) {
+            block = block + 1 == gridDim.x ? 0 : block + 1;
+            cells[block * BLOCK + threadIdx.x] += values[block * BLOCK + threadIdx.x];
+        }
+        wait();
     }
+}
+
+#define ENTRY(name, T) \
+    extern "C" __global__ void name(T* cells, const u32* keys, const T* values, T* out, u32 len, u32 last)
+
+// `call` is an expression of `cell` and `value`.
+#define KERNEL(name, shape, used, T, call) \
+    ENTRY(name, T) { shape<used>(Arguments<T>{cells, keys, values, out, last}, [](T* cell, T value) { return call; }); }
 
 #define USED(name, T, call) KERNEL(name##_used, in_global, true, T, call)
 #define UNUSED(name, T, call) KERNEL(name##_unused, in_global, false, T, call)

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use fastrand::Rng;
 use half::{bf16, f16};
 
+use crate::layout::Layout::{self, Few, InOrder, One};
 use crate::model::{Ending, Model};
 
 /// One operation on one type.
@@ -14,40 +15,68 @@ pub struct Case {
     pub kernels: &'static [Kernel],
     /// Of one element, where the type is an array: that is atomic only element by element.
     pub model: Model,
-    /// The most operations on one cell of global memory.
+    pub layouts: &'static [Layout],
+    /// The most operations on one cell of global memory, in a checked run.
     pub operations_per_cell: usize,
     /// How often a thread repeats its operation. The model treats the repeats as one.
     pub burst: usize,
+    /// Whether each operand is above those before it. A second pass over them would change nothing.
+    pub is_rising: bool,
+    /// Whether this crate's cells are `ExactSum`s, whose totals are to match the model's cells.
+    pub is_exact_sum: bool,
 }
 
 impl Case {
+    fn new(kernels: &'static [Kernel], model: Model) -> Self {
+        let layouts = &Layout::ALL;
+        Self { kernels, model, layouts, operations_per_cell: 1 << 20, burst: 1, is_rising: false, is_exact_sum: false }
+    }
+
     /// The elements in a value.
     pub fn lanes(&self) -> usize {
         self.kernels[0].value_size / self.model.initial.len()
     }
 
-    /// For a CAS loop whose cell keeps changing: its time grows with the square of the threads on a cell.
+    /// For a lock, or a CAS loop whose cell keeps changing: its time can grow with the square of the threads on a cell.
     fn retrying(self) -> Self {
         Self { operations_per_cell: 1 << 9, ..self }
     }
 }
 
-fn case(kernels: &'static [Kernel], model: Model) -> Case {
-    Case { kernels, model, operations_per_cell: 1 << 20, burst: 1 }
+fn random<T: Pod>(initial: T, operand: fn(&mut Rng) -> T, apply: fn(T, T) -> T, ends_as: Ending) -> Model {
+    Model::new(initial, move |rng, _| operand(rng), apply, ends_as)
 }
 
 fn fold<T: Pod>(kernels: &'static [Kernel], initial: T, operand: fn(&mut Rng) -> T, apply: fn(T, T) -> T) -> Case {
-    case(kernels, Model::new(initial, operand, apply, Ending::Fold))
+    Case::new(kernels, random(initial, operand, apply, Ending::Fold))
+}
+
+/// A maximum that keeps changing. `operand` rises as its argument goes from 0 to 1.
+fn rising<T: Pod>(kernels: &'static [Kernel], initial: T, operand: fn(f64) -> T, max: fn(T, T) -> T) -> Case {
+    let model = Model::new(initial, move |_, progress| operand(progress), max, Ending::Fold);
+    Case { is_rising: true, ..Case::new(kernels, model) }
 }
 
 fn exch<T: Pod>(kernels: &'static [Kernel], operand: fn(&mut Rng) -> T) -> Case {
-    case(kernels, Model::new(T::zeroed(), operand, |_, new| new, Ending::Operand))
+    Case::new(kernels, random(T::zeroed(), operand, |_, new| new, Ending::Operand))
 }
 
 /// Every thread tries to claim an empty slot, as in a hash table.
 fn cas<T: Pod + Eq>(kernels: &'static [Kernel], operand: fn(&mut Rng) -> T) -> Case {
     let apply = |old, new| if old == T::zeroed() { new } else { old };
-    case(kernels, Model::new(T::zeroed(), operand, apply, Ending::Operand))
+    Case::new(kernels, random(T::zeroed(), operand, apply, Ending::Operand))
+}
+
+/// Every thread sets or clears a bit, so about half of them change their cell.
+fn set_or_clear(kernels: &'static [Kernel]) -> Case {
+    let operand = |rng: &mut Rng| (1 << rng.u8(..8)) ^ if rng.bool() { u8::MAX } else { 0 };
+    let apply = |old: u8, mask: u8| if mask.is_power_of_two() { old | mask } else { old & mask };
+    Case::new(kernels, random(0, operand, apply, Ending::Returned)).retrying()
+}
+
+/// A term that lies across two of `ExactSum`'s words, so that it costs two atomics. An `f32` sums these exactly too.
+fn straddling(rng: &mut Rng) -> f32 {
+    f32::from(2 * rng.u8(1..=3) + 1) * 1024.0
 }
 
 /// A small whole number, so that a cell's sum is exact in any order.
@@ -116,14 +145,32 @@ pub fn all() -> Vec<Case> {
         fold(atomic_max_i16,         i16::MIN, |r| r.i16(..),      i16::max),
         fold(atomic_max_f32,         f32::MIN, |r| real(r) as f32, f32::max),
         fold(atomic_max_f64,         f64::MIN, real,               f64::max),
+        fold(atomic_max_f16,         f16::MIN, |r| f16::from_f64(real(r) / 32.0),                  f16::max),
+        fold(atomic_mul_f16,         f16::ONE, |r| if r.bool() { f16::ONE } else { f16::NEG_ONE }, |a, b| a * b).retrying(),
+        fold(atomic_add_bf16x2,      bf16::ZERO, |_| bf16::ONE,    |a, b| a + b).retrying(),
+        fold(atomic_add_at_f16,      f16::ZERO,  |_| f16::ONE,     |a, b| a + b).retrying(),
+        set_or_clear(atomic_or_and_u8),
+        Case { is_exact_sum: true, ..fold(exact_sum_f32, 0f32, straddling, |a, b| a + b) },
 
-        fold(warp_add_u32, 0,    |r| r.u32(..), u32::wrapping_add),
-        fold(warp_add_u64, 0,    |r| r.u64(..), u64::wrapping_add),
-        fold(warp_add_f32, 0f32, small,         |a, b| a + b),
-        fold(warp_add_f64, 0f64, small,         |a, b| a + b),
-        Case {
-            burst: BURST,
-            ..fold(warp_burst_f32, 0f32, small, |a, b| a + b * BURST as f32)
-        },
+        fold(warp_add_u32,       0,         |r| r.u32(..),      u32::wrapping_add),
+        fold(warp_add_u64,       0,         |r| r.u64(..),      u64::wrapping_add),
+        fold(warp_add_f32,       0f32,      small,              |a, b| a + b),
+        fold(warp_add_f64,       0f64,      small,              |a, b| a + b),
+        fold(warp_max_u32,       0,         |r| r.u32(..),      u32::max),
+        fold(warp_max_f32,       f32::MIN,  |r| real(r) as f32, f32::max),
+        fold(warp_increment_u32, 0,         |_| 1,              u32::wrapping_add),
+        // An f16 counts exactly up to 2,048.
+        Case { operations_per_cell: 1 << 10, ..fold(warp_add_f16x2, f16::ZERO, |_| f16::ONE, |a, b| a + b) },
+        Case { burst: BURST, ..fold(warp_burst_f32, 0f32, small, |a, b| a + b * BURST as f32) },
+
+        rising(atomic_max_i16, i16::MIN, |x| (x * 65534.0 - 32767.0) as i16,         i16::max),
+        rising(atomic_max_f16, f16::MIN, |x| f16::from_bits((x * 31744.0) as u16),   f16::max),
+        rising(atomic_max_f32, f32::MIN, |x| x as f32,                               f32::max),
+        rising(atomic_max_f64, f64::MIN, |x| x,                                      f64::max),
+        rising(warp_max_u32,   0,        |x| (x * f64::from(u32::MAX)) as u32,       u32::max),
+        rising(warp_max_f32,   f32::MIN, |x| x as f32,                               f32::max),
+
+        Case { layouts: &[One, Few], ..fold(sync_mutex, 0, |r| r.u32(..), u32::wrapping_add).retrying() },
+        Case { layouts: &[InOrder], burst: BURST, ..fold(sync_grid, 0, small, |a, b| a + b * BURST as u32) },
     ]
 }

@@ -6,19 +6,24 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
+use crate::CONTENDERS;
+use crate::layout::{Layout, Scale};
+use crate::measure::Measurement;
 use crate::report::by_kernel;
-use crate::workload::LAYOUTS;
-use crate::{CONTENDERS, Measurement};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
-const FEATURED: [(&str, &str); 6] = [
+const FEATURED: [(&str, &str); 10] = [
     ("add_u32_used", "u32 atom::add"),
+    ("exact_sum_f32_unused", "ExactSum::add, beside an f32 add"),
     ("atomic_max_f32_used", "f32 fetch_max"),
+    ("atomic_max_f32_used_rising", "f32 fetch_max, rising operands"),
     ("atomic_or_u8_used", "u8 fetch_or"),
+    ("atomic_or_and_u8_used", "u8 fetch_or and fetch_and"),
     ("warp_add_f32_unused", "f32 warp::store_add"),
     ("warp_burst_f32_unused", "f32 warp::store_add, 16 for each thread"),
     ("warp_add_f32_used", "f32 warp::fetch_add"),
+    ("warp_max_f32_unused_rising", "f32 warp::store_max, rising operands"),
 ];
 const COLUMNS: usize = 2;
 const PANEL: (u32, u32) = (480, 230);
@@ -33,7 +38,7 @@ pub fn draw(file: &Path, card: &str, measurements: &[Measurement]) -> Result<()>
     let featured = |(kernel, title)| Some((title, rows().find(|row| row[0].kernel == kernel)?));
     let mut panels: Vec<_> = FEATURED.into_iter().filter_map(featured).collect();
     if panels.is_empty() {
-        panels.extend(rows().take(FEATURED.len()).map(|row| (row[0].kernel, row)));
+        panels.extend(rows().take(FEATURED.len()).map(|row| (row[0].kernel.as_str(), row)));
     }
 
     let lines = panels.len().div_ceil(COLUMNS);
@@ -56,10 +61,9 @@ pub fn draw(file: &Path, card: &str, measurements: &[Measurement]) -> Result<()>
 fn draw_panel(area: &Area, title: &str, row: &[Measurement]) -> Result<()> {
     let mut points = Vec::new();
     for m in row {
-        let column = LAYOUTS.iter().take_while(|&&layout| layout != m.layout).count();
         for (contender, timing) in m.timings.iter().enumerate() {
             // Side by side, so that equal speeds do not hide each other.
-            let x = column as f64 + 0.16 * (contender as f64 - 1.0);
+            let x = m.layout as usize as f64 + 0.16 * (contender as f64 - 1.0);
             points.extend(timing.map(|timing| (x, m.operations as f64 / timing.median / 1e3, COLOURS[contender])));
         }
     }
@@ -72,14 +76,14 @@ fn draw_panel(area: &Area, title: &str, row: &[Measurement]) -> Result<()> {
         .margin(10)
         .x_label_area_size(36)
         .y_label_area_size(44)
-        .build_cartesian_2d(-0.5..LAYOUTS.len() as f64 - 0.5, (least..most).log_scale())?;
+        .build_cartesian_2d(-0.5..Layout::ALL.len() as f64 - 0.5, (least..most).log_scale())?;
     chart
         .configure_mesh()
         .disable_x_mesh()
         .light_line_style(BLACK.mix(0.05))
         .label_style((FONT, 13))
-        .x_labels(LAYOUTS.len())
-        .x_label_formatter(&|&x| LAYOUTS[x.round() as usize].to_owned())
+        .x_labels(Layout::ALL.len())
+        .x_label_formatter(&|&x| Layout::ALL[x.round() as usize].name(Scale::GPU))
         .y_label_formatter(&|&y| (y as f32).to_string())
         .x_desc("cells")
         .draw()?;

@@ -1,27 +1,37 @@
-//! Races nvptx-atomics against CUDA's built-ins and libcu++ on a GPU.
+//! Compares nvptx-atomics with CUDA's built-ins and libcu++: as machine code in [`sass`], and by running them.
 //!
-//! [`Ptx::build`] needs the tool chain. [`run`] needs only a driver, which compiles all three texts.
+//! [`Ptx::build`] needs the tool chain. [`run`] needs only a driver, or nothing for the simulator. It hands the tasks of
+//! the `plan` to workers that `measure` them, and keeps each result in a `journal`.
 
 mod aims;
 mod cases;
 mod chart;
+mod journal;
+mod layout;
+mod measure;
 mod model;
+mod plan;
 mod ptx;
 mod report;
+pub mod sass;
+mod stopwatch;
 mod timing;
 mod verify;
 mod workload;
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
 
-use anyhow::{Context, Result, ensure};
-use bench_kernels::Kernel;
-use launch::{Device, Gpu, Program};
+use anyhow::{Result, ensure};
+use launch::Device;
+use launch::isolate::Supervisor;
 
+use journal::Journal;
+pub use measure::serve;
+pub use plan::kernel_names;
 pub use ptx::Ptx;
-use timing::Timing;
-use workload::{Layout, Workload};
+use report::Kind;
 
 /// The three ways in which each kernel is written, in the order of every array of three here.
 const CONTENDERS: [&str; 3] = ["nvptx-atomics", "built-in", "libcu++"];
@@ -29,108 +39,68 @@ const OURS: usize = 0;
 const BUILTIN: usize = 1;
 const LIBCUDACXX: usize = 2;
 
-/// Time this crate, CUDA's built-ins and libcu++ on the GPU
+/// For one task, or for the driver to compile the three contenders.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Time this crate, CUDA's built-ins and libcu++ on the GPU, or count their atomics on the simulator
 #[derive(clap::Parser)]
 pub struct Options {
-    /// Run only the kernels whose name contains this, such as `warp` or `max_f32`
+    /// Run only the kernels whose name contains this, such as `warp`, `max_f32` or `rising`
     pub filter: Option<String>,
-    /// The folder for bench.md, bench.csv and bench.svg
-    #[arg(long, default_value = "target/bench")]
-    pub out: PathBuf,
+    /// Count atomics and CAS retries on the simulator
+    #[arg(long)]
+    pub simulate: bool,
+    /// Stop after this long. The most telling cases come first
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub seconds: Option<u32>,
+    /// The folder for bench.md, .csv, .log and .svg, or the simulator's counts.md, .csv and .log [default: target/bench]
+    #[arg(long)]
+    pub out: Option<PathBuf>,
 }
 
-/// One kernel in one layout.
-struct Measurement {
-    kernel: &'static str,
-    layout: &'static str,
-    operations: usize,
-    /// `None` where a peer lacks the operation.
-    timings: [Option<Timing>; 3],
-}
-
-impl Measurement {
-    /// A peer's time divided by ours.
-    fn speed_up(&self, peer: usize) -> Option<f64> {
-        Some(self.timings[peer]?.median / self.timings[OURS]?.median)
+impl Options {
+    /// For workers that are this program again. Its time starts now.
+    pub fn supervisor(&self) -> Result<Supervisor> {
+        // Two on one GPU would spoil each other's times.
+        let workers = if self.simulate { thread::available_parallelism()?.get() } else { 1 };
+        Ok(Supervisor { workers, ..Supervisor::new(PATIENCE, self.seconds)? })
     }
 }
 
-/// Checks and times the kernels of `ptx`, prints the tables, and writes them with a chart to `options.out`.
+/// Checks and measures the kernels of `ptx`, prints the report, and writes it to `options.out`.
 ///
-/// A wrong result is an error. A missed aim is only reported.
+/// The supervisor's workers must call [`serve`]. A wrong result, a fault or a hang is an error, once the rest has run. A
+/// missed aim is only reported.
 ///
 /// # Safety
-/// `ptx` must be what [`Ptx::build`] gave.
-pub unsafe fn run(gpu: &Gpu, ptx: &Ptx, options: &Options) -> Result<()> {
-    let names = select(ptx, options.filter.as_deref().unwrap_or(""))?;
-    let out = &options.out;
-    fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-    eprintln!("Timing {} kernels on {gpu}", names.len());
+/// For a GPU, `ptx` must be what [`Ptx::build`] gave.
+pub unsafe fn run(options: &Options, supervisor: &Supervisor, ptx: &Ptx) -> Result<()> {
+    let tasks = plan::tasks(&ptx.kernels()?[OURS], options.filter.as_deref().unwrap_or(""))?;
+    let device = Device::open(options.simulate)?.to_string();
+    let kind = if options.simulate { Kind::Counts } else { Kind::Times };
+    let out = options.out.as_deref().unwrap_or(Path::new("target/bench"));
+    let mut journal = Journal::create(out, kind, tasks.len())?;
+    eprintln!("Running {} cases on {device}, into {}", tasks.len(), kind.file(out, "*").display());
 
-    let device = Device::Gpu(gpu.clone());
-    let programs = ptx.texts().map(|text| device.load(text));
-    let programs: Vec<_> = programs.into_iter().collect::<Result<_>>()?;
-    let mut measurements = Vec::new();
-    let wanted = |kernel: &Kernel| names.contains(&kernel.name);
-    workload::for_each(&device, &Layout::all(1 << 22, 1 << 20), wanted, |workload, layout| {
-        measurements.push(Measurement {
-            kernel: workload.kernel.name,
-            layout: layout.name,
-            operations: workload.operations(),
-            // SAFETY: the caller's contract.
-            timings: unsafe { measure(gpu, &programs, workload) }?,
-        });
-        Ok(())
-    })?;
+    let share = |worker| Vec::from_iter(tasks.iter().skip(worker).step_by(supervisor.workers));
+    let left = supervisor.run(
+        (0..supervisor.workers).map(share).collect(),
+        |_| Ok((options.simulate, ptx)),
+        |task, outcome| journal.record(task, outcome).map(|()| Vec::new()),
+    )?;
 
-    print!("{}", report::write(out, &gpu.to_string(), &measurements)?);
-    eprintln!("Wrote bench.md, bench.csv and bench.svg to {}", out.display());
+    let (measurements, failures) = journal.finish();
+    let mut text = format!("Benchmark on {device}\n\n{}", kind.tables(&measurements));
+    if !left.is_empty() {
+        text += &format!("\nTime ran out with {} of {} cases still to run.\n", left.len(), tasks.len());
+    }
+    text.extend(failures.iter().map(|failure| format!("\n{failure}\n")));
+    print!("{text}");
+    fs::write(kind.file(out, "md"), text)?;
+    if kind == Kind::Times && !measurements.is_empty() {
+        chart::draw(&kind.file(out, "svg"), &device, &measurements)?;
+    }
+    ensure!(failures.is_empty(), "{} of the benchmark's cases failed", failures.len());
+    ensure!(!measurements.is_empty(), "nothing ran; give it more `--seconds`");
     Ok(())
-}
-
-/// Runs and checks every case of ours at a small size on the simulator.
-pub fn check_on_simulator(ptx: &Ptx) -> Result<()> {
-    let device = Device::simulator(0);
-    let program = device.load(&ptx.ours)?;
-    let mut layouts = Layout::all(bench_kernels::BLOCK * bench_kernels::TILE, 16);
-    layouts.retain(|layout| layout.name == workload::FEW);
-    // SAFETY: the simulator runs any PTX safely.
-    workload::for_each(&device, &layouts, |_| true, |workload, _| unsafe { workload.verify(&program) })
-}
-
-/// The name of every kernel that has a case.
-pub fn kernel_names() -> Vec<&'static str> {
-    let kernels = cases::all().into_iter().flat_map(|case| case.kernels);
-    kernels.map(|kernel| kernel.name).collect()
-}
-
-/// The kernels that match `filter`, less those that the PTX's target is too old for.
-fn select(ptx: &Ptx, filter: &str) -> Result<Vec<&'static str>> {
-    let mut names = kernel_names();
-    names.retain(|name| ptx.ours.contains(&format!(".entry {name}(")));
-    let matching: Vec<_> = names.iter().copied().filter(|name| name.contains(filter)).collect();
-    ensure!(!matching.is_empty(), "no kernel's name contains `{filter}`; the names are {}", names.join(", "));
-    Ok(matching)
-}
-
-/// # Safety
-/// `programs` must be the three contenders, loaded on `gpu`.
-unsafe fn measure(gpu: &Gpu, programs: &[Program], workload: &Workload) -> Result<[Option<Timing>; 3]> {
-    let (mut entrants, mut kernels) = (Vec::new(), Vec::new());
-    for (contender, program) in programs.iter().enumerate() {
-        if let Program::Gpu(module) = program
-            && let Ok(kernel) = module.kernel(workload.kernel.name)
-        {
-            // SAFETY: the caller's contract.
-            unsafe { workload.verify(program) }.context(CONTENDERS[contender])?;
-            entrants.push(contender);
-            kernels.push(kernel);
-        }
-    }
-    let mut timings = [None; 3];
-    // SAFETY: each kernel has the workload's name.
-    for (contender, timing) in entrants.into_iter().zip(unsafe { timing::race(gpu, workload, &kernels) }?) {
-        timings[contender] = Some(timing);
-    }
-    Ok(timings)
 }

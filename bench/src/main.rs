@@ -3,12 +3,18 @@
 use anyhow::Result;
 use bench::{Options, Ptx};
 use clap::Parser;
-use launch::Gpu;
+use launch::{Gpu, isolate};
+
+/// The simulator runs an H100's code.
+const SIMULATED_CAPABILITY: u32 = 90;
 
 fn main() -> Result<()> {
+    if isolate::is_worker() {
+        return bench::serve();
+    }
     let options = Options::parse();
-    let gpu = Gpu::open()?;
-    let ptx = Ptx::build(gpu.capability().0)?;
+    let supervisor = options.supervisor()?;
+    let ptx = Ptx::build(if options.simulate { SIMULATED_CAPABILITY } else { Gpu::open()?.capability().0 })?;
     // SAFETY: the PTX was just built.
-    unsafe { bench::run(&gpu, &ptx, &options) }
+    unsafe { bench::run(&options, &supervisor, &ptx) }
 }

@@ -22,15 +22,23 @@ pub enum Ending {
     Fold,
     /// Any one of its operands.
     Operand,
+    /// Whatever the values that its operations returned lead to.
+    Returned,
 }
 
 impl Model {
-    /// `next` gives a cell's next value, from its old value and an operand.
-    pub fn new<T: Pod>(initial: T, operand: fn(&mut Rng) -> T, next: fn(T, T) -> T, ends_as: Ending) -> Self {
+    /// `operand` also gets the share of the operands that come before it. `next` gives a cell's next value, from its
+    /// old value and an operand.
+    pub fn new<T: Pod>(
+        initial: T,
+        operand: impl Fn(&mut Rng, f64) -> T + Sync + 'static,
+        next: fn(T, T) -> T,
+        ends_as: Ending,
+    ) -> Self {
         let operands = move |count| {
             let mut rng = Rng::with_seed(1);
             let mut bytes = Vec::with_capacity(count * size_of::<T>());
-            (0..count).for_each(|_| bytes.extend_from_slice(bytes_of(&operand(&mut rng))));
+            (0..count).for_each(|i| bytes.extend_from_slice(bytes_of(&operand(&mut rng, i as f64 / count as f64))));
             bytes
         };
         let apply = move |cells: &mut [u8], targets: &[u32], operands: &[u8]| {

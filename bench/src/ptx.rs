@@ -1,9 +1,14 @@
 //! Builds the three contenders.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
+use launch::sim;
+use serde::{Deserialize, Serialize};
 use toolchain::{Target, Toolchain};
 
 /// The same kernels, written in three ways.
+#[derive(Serialize, Deserialize)]
 pub struct Ptx {
     pub ours: String,
     pub builtin: String,
@@ -33,5 +38,11 @@ impl Ptx {
     /// Ours, the built-ins' and libcu++'s.
     pub fn texts(&self) -> [&str; 3] {
         [&self.ours, &self.builtin, &self.libcudacxx]
+    }
+
+    /// The names of each one's kernels.
+    pub fn kernels(&self) -> Result<Vec<BTreeSet<String>>> {
+        let names = |text| Ok(sim::Module::from_ptx(text)?.kernels().map(String::from).collect());
+        self.texts().into_iter().map(names).collect()
     }
 }

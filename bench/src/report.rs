@@ -1,27 +1,64 @@
-//! The results as tables and files.
+//! The results as tables.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use comfy_table::{Row, Table, presets};
 
-use crate::workload::LAYOUTS;
-use crate::{BUILTIN, CONTENDERS, LIBCUDACXX, Measurement, aims, chart};
+use crate::layout::{Layout, Scale};
+use crate::measure::{Counts, Measurement};
+use crate::{BUILTIN, LIBCUDACXX, OURS, aims};
 
-/// Writes the three files, and returns the text of `bench.md`.
-pub fn write(folder: &Path, card: &str, measurements: &[Measurement]) -> Result<String> {
-    let text = format!(
-        "{card}\n\n\
-         Speed-up by number of cells: the built-in's time / libcu++'s time, each divided by ours. Above 1, ours is faster.\n\
-         The spread is the row's widest interquartile range.\n\n{}\n\n{}\n",
-        ratios(measurements),
-        aims::summary(measurements)
-    );
-    fs::write(folder.join("bench.md"), &text)?;
-    write_times(&folder.join("bench.csv"), measurements)?;
-    chart::draw(&folder.join("bench.svg"), card, measurements)?;
-    Ok(text)
+/// What a run measures: times on a GPU, or counts on the simulator.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Times,
+    Counts,
+}
+
+impl Kind {
+    pub fn scale(self) -> Scale {
+        if self == Self::Times { Scale::GPU } else { Scale::SIMULATOR }
+    }
+
+    /// Counts have files of their own, so that they never replace a GPU's times.
+    pub fn file(self, folder: &Path, extension: &str) -> PathBuf {
+        folder.join(if self == Self::Times { "bench" } else { "counts" }).with_extension(extension)
+    }
+
+    /// A measurement's entry in the table.
+    pub fn figures(self, m: &Measurement) -> String {
+        let speed_up = |peer| m.speed_up(peer).map_or("-".to_owned(), |ratio| format!("{ratio:.2}"));
+        match self {
+            Self::Times => [BUILTIN, LIBCUDACXX].map(speed_up).join(" / "),
+            Self::Counts => [OURS, BUILTIN, LIBCUDACXX].map(|contender| work(&[m], contender)).join(" / "),
+        }
+    }
+
+    /// A table of every kernel, and one of the aims.
+    pub fn tables(self, measurements: &[Measurement]) -> String {
+        let (legend, aims) = match self {
+            Self::Times => (
+                "Speed-up by number of cells: the built-in's time / libcu++'s time, each divided by ours. Above 1, ours \
+                 is faster.\nThe spread is the row's widest interquartile range.",
+                aims::verdicts(measurements),
+            ),
+            Self::Counts => (
+                "Atomics issued for each operation, by number of cells: ours / the built-in's / libcu++'s. In brackets, \
+                 those that were a failed CAS.\nThese are counts of PTX instructions in lockstep, not times.",
+                aims::counts(measurements),
+            ),
+        };
+        let spread_header = (self == Self::Times).then(|| "spread".to_owned());
+        let layouts = Layout::ALL.map(|layout| layout.name(self.scale()));
+        let mut kernels = table(["kernel".to_owned()].into_iter().chain(layouts).chain(spread_header));
+        for row in by_kernel(measurements) {
+            let entry = |layout| row.iter().find(|m| m.layout == layout).map_or(String::new(), |m| self.figures(m));
+            let spread = row.iter().flat_map(|m| m.timings).flatten().map(|timing| timing.spread).reduce(f64::max);
+            let spread = spread.map(|spread| format!("{:.1}%", spread * 100.0));
+            kernels.add_row([row[0].kernel.clone()].into_iter().chain(Layout::ALL.map(entry)).chain(spread));
+        }
+        format!("{legend}\n\n{kernels}\n\n{aims}\n")
+    }
 }
 
 pub fn table(header: impl Into<Row>) -> Table {
@@ -35,56 +72,41 @@ pub fn by_kernel(measurements: &[Measurement]) -> impl Iterator<Item = &[Measure
     measurements.chunk_by(|a, b| a.kernel == b.kernel)
 }
 
-fn ratios(measurements: &[Measurement]) -> Table {
-    let mut ratios = table([&["kernel"][..], &LAYOUTS, &["spread"]].concat());
-    for row in by_kernel(measurements) {
-        let cells = LAYOUTS.map(|layout| {
-            let Some(measurement) = row.iter().find(|m| m.layout == layout) else {
-                return String::new();
-            };
-            let speed_up = |peer| measurement.speed_up(peer).map_or("-".to_owned(), |ratio| format!("{ratio:.2}"));
-            format!("{} / {}", speed_up(BUILTIN), speed_up(LIBCUDACXX))
-        });
-        let timings = row.iter().flat_map(|m| m.timings).flatten();
-        let spread = timings.map(|timing| timing.spread).fold(0.0, f64::max);
-        ratios.add_row([&[row[0].kernel.to_owned()][..], &cells, &[format!("{:.1}%", spread * 100.0)]].concat());
+/// A contender's atomics for each operation, and the failed CAS among them, as a mean of `measurements`.
+pub fn work(measurements: &[&Measurement], contender: usize) -> String {
+    let mean = |count: fn(Counts) -> u64| {
+        let shares = measurements.iter().map(|m| Some(count(m.counts[contender]?) as f64 / m.operations as f64));
+        Some(shares.sum::<Option<f64>>()? / measurements.len() as f64)
+    };
+    match (mean(|counts| counts.atomics), mean(|counts| counts.failed_cas)) {
+        (Some(atomics), Some(0.0)) => format!("{atomics:.2}"),
+        (Some(atomics), Some(failed)) => format!("{atomics:.2} ({failed:.2})"),
+        _ => "-".to_owned(),
     }
-    ratios
-}
-
-fn write_times(file: &Path, measurements: &[Measurement]) -> Result<()> {
-    let mut csv = csv::Writer::from_path(file)?;
-    csv.write_record(["kernel", "cells", "operations", "written with", "median us", "spread", "repeats"])?;
-    for m in measurements {
-        for (contender, timing) in CONTENDERS.into_iter().zip(m.timings) {
-            if let Some(timing) = timing {
-                let (median, spread) = (format!("{:.2}", timing.median), format!("{:.4}", timing.spread));
-                csv.serialize((m.kernel, m.layout, m.operations, contender, median, spread, timing.repeats))?;
-            }
-        }
-    }
-    Ok(csv.flush()?)
 }
 
 #[test]
-fn ratios_are_the_peers_times_over_ours() -> Result<()> {
-    use crate::timing::Timing;
-    use crate::workload::{FEW, ONE};
+fn ratios_are_the_peers_times_over_ours() -> anyhow::Result<()> {
+    use crate::layout::Layout::{Few, One};
+    use crate::{journal::Journal, plan::Task, timing::Timing};
 
-    let measurement = |kernel, layout, times: [Option<f64>; 3]| Measurement {
-        kernel,
-        layout,
-        operations: 1 << 20,
-        timings: times.map(|time| time.map(|time| Timing::of(vec![time]))),
-    };
-    let measurements = [
-        measurement("inc_u32_used", ONE, [Some(100.0), Some(99.0), None]),
-        measurement("inc_u32_used", FEW, [Some(100.0), Some(90.0), None]),
-        measurement("atomic_max_f32_used", FEW, [Some(10.0), Some(20.0), Some(60.0)]),
-        measurement("atomic_or_u8_used", FEW, [Some(10.0), Some(60.0), Some(20.0)]),
-    ];
     let folder = tempfile::tempdir()?;
-    let text = write(folder.path(), "a card", &measurements)?.replace(' ', "");
+    let read = |name| std::fs::read_to_string(folder.path().join(name));
+    let mut journal = Journal::create(folder.path(), Kind::Times, 4)?;
+    for (case, name, layout, times) in [
+        (0, "inc_u32_used", Few, [Some(100.0), Some(90.0), None]),
+        (1, "atomic_max_f32_used", Few, [Some(10.0), Some(20.0), Some(60.0)]),
+        (2, "atomic_or_u8_used", Few, [Some(10.0), Some(60.0), Some(20.0)]),
+        (0, "inc_u32_used", One, [Some(100.0), Some(99.0), None]),
+    ] {
+        let timings = times.map(|time| time.map(|time| Timing::of(vec![time])));
+        let measured = Measurement { kernel: name.into(), layout, operations: 1 << 20, timings, counts: [None; 3] };
+        journal.record(&Task { name: name.into(), case, kernel: 0, layout }, Ok(measured))?;
+    }
+    assert!(read("bench.csv")?.contains("\natomic_or_u8_used,32,1048576,libcu++,20.00,0.0000,1\n"));
+
+    let (measurements, _) = journal.finish();
+    let text = Kind::Times.tables(&measurements).replace(' ', "");
     for row in [
         "|inc_u32_used|0.99/-|0.90/-||||0.0%|",
         "|atomic_max_f32_used||2.00/6.00||||0.0%|",
@@ -94,8 +116,7 @@ fn ratios_are_the_peers_times_over_ours() -> Result<()> {
     ] {
         assert!(text.contains(row), "no {row} in\n{text}");
     }
-    let read = |name| fs::read_to_string(folder.path().join(name));
-    assert!(read("bench.csv")?.contains("\natomic_or_u8_used,32,1048576,libcu++,20.00,0.0000,1\n"));
+    crate::chart::draw(&folder.path().join("bench.svg"), "a card", &measurements)?;
     assert!(read("bench.svg")?.contains("fetch_max"));
     Ok(())
 }

@@ -1,19 +1,18 @@
-//! Times the contenders on one workload.
-
-use std::time::Duration;
+//! How long and how often the contenders run. Times are in microseconds.
 
 use anyhow::Result;
-use launch::cudarc::driver::{result, sys::CUevent_flags};
-use launch::{Gpu, Kernel};
+use serde::{Deserialize, Serialize};
 
-use crate::workload::Workload;
-
+/// A launch and its events vary by a microsecond or two, which is under 1% of this.
+const LONG_ENOUGH: f64 = 250.0;
+/// One contender may be far slower than another, and a CAS loop's time can grow with the square of its passes.
+const TOO_LONG: f64 = 5e3;
 /// Slow workloads get fewer repeats, to stay near this much time.
-const BUDGET: Duration = Duration::from_millis(20);
+const BUDGET: f64 = 50e3;
 const REPEATS: (usize, usize) = (5, 41);
 
-/// A kernel's times, in microseconds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A kernel's times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
     pub median: f64,
     /// The range of the middle half, as a share of the median.
@@ -29,43 +28,69 @@ impl Timing {
     }
 }
 
-/// Runs the kernels in turn, each time on fresh cells, and each round starting from the next kernel.
+/// Doubles the passes until the entrants run long enough. Then they take turns, each round starting from the next one.
 ///
-/// # Safety
-/// Each of `kernels` must be the workload's kernel or a peer of it.
-pub unsafe fn race(gpu: &Gpu, workload: &Workload, kernels: &[Kernel]) -> Result<Vec<Timing>> {
-    let stream = gpu.context().default_stream();
-    let initial = gpu.upload(&workload.initial)?;
-    let (from, to) = (initial.ptr() as u64, workload.cells.ptr() as u64);
-    // SAFETY: both are device buffers of this length, and outlive the queued copies.
-    let reset = || unsafe { result::memcpy_dtod_async(to, from, initial.len(), result::stream::null()) };
-    // SAFETY: the caller's contract; the workload outlives the queued kernels.
-    let enqueue = |kernel: &Kernel| unsafe { kernel.enqueue(workload.grid, workload.arguments()) };
-
-    let warm_up = gpu.time(|| kernels.iter().try_for_each(|kernel| reset().map(|()| enqueue(kernel))?))?;
-    let repeats = (BUDGET.div_duration_f64(warm_up) as usize).clamp(REPEATS.0, REPEATS.1);
-
-    let event = || gpu.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-    let turns = (0..repeats).flat_map(|round| (0..kernels.len()).map(move |n| (round + n) % kernels.len()));
-    let turns: Vec<_> = turns.map(|turn| Ok((turn, event()?, event()?))).collect::<Result<_>>()?;
-    // Nothing waits until all is queued, so the GPU is not idle between two events while the host launches.
-    for (turn, start, end) in &turns {
-        reset()?;
-        start.record(&stream)?;
-        enqueue(&kernels[*turn])?;
-        end.record(&stream)?;
+/// `time` takes the passes and a list of turns, and gives each turn's time. The result has the passes too.
+pub fn race(
+    entrants: &[usize],
+    most_passes: usize,
+    mut time: impl FnMut(usize, &[usize]) -> Result<Vec<f64>>,
+) -> Result<(usize, [Option<Timing>; 3])> {
+    let (mut passes, mut round) = (1, time(1, entrants)?);
+    let can_grow = |round: &[f64]| round.iter().any(|&it| it < LONG_ENOUGH) && round.iter().all(|&it| it < TOO_LONG);
+    while 2 * passes <= most_passes && can_grow(&round) {
+        passes *= 2;
+        round = time(passes, entrants)?;
     }
-    gpu.synchronize()?;
 
-    let mut samples = vec![Vec::new(); kernels.len()];
-    for (turn, start, end) in &turns {
-        samples[*turn].push(f64::from(start.elapsed_ms(end)?) * 1e3);
+    let repeats = ((BUDGET / round.iter().sum::<f64>()) as usize).clamp(REPEATS.0, REPEATS.1);
+    let rounds = (0..repeats).map(|round| entrants.iter().cycle().skip(round).take(entrants.len()));
+    let turns = Vec::from_iter(rounds.flatten().copied());
+    let mut samples = [const { Vec::new() }; 3];
+    for (&turn, sample) in turns.iter().zip(time(passes, &turns)?) {
+        samples[turn].push(sample);
     }
-    Ok(samples.into_iter().map(Timing::of).collect())
+    Ok((passes, samples.map(|samples| (!samples.is_empty()).then(|| Timing::of(samples)))))
 }
 
-#[test]
-fn an_outlier_moves_neither_median_nor_spread() {
-    let timing = Timing::of(vec![11.0, 900.0, 8.0, 10.0, 9.0]);
-    assert_eq!(timing, Timing { median: 10.0, spread: 0.2, repeats: 5 });
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The passes and medians, where contenders 0 and 2 take this long for a pass and a launch takes 2.
+    fn raced(first: f64, last: f64, most_passes: usize) -> (usize, [Option<f64>; 3]) {
+        let lap = |passes, turn: usize| 2.0 + passes as f64 * [first, f64::NAN, last][turn];
+        let time = |passes, turns: &[usize]| Ok(turns.iter().map(|&turn| lap(passes, turn)).collect());
+        let (passes, timings) = race(&[0, 2], most_passes, time).unwrap();
+        (passes, timings.map(|timing| timing.map(|timing| timing.median)))
+    }
+
+    #[test]
+    fn all_make_the_same_passes_until_the_fastest_is_long_enough() {
+        assert_eq!(raced(15.0, 40.0, 64), (32, [Some(482.0), None, Some(1282.0)]));
+        assert_eq!(raced(300.0, 400.0, 64).0, 1);
+    }
+
+    #[test]
+    fn a_slow_contender_or_a_lack_of_room_stops_the_growth() {
+        assert_eq!(raced(15.0, 3000.0, 64).0, 2);
+        assert_eq!(raced(15.0, 15.0, 7).0, 4);
+    }
+
+    #[test]
+    fn each_round_starts_with_the_next_entrant() {
+        let mut order = Vec::new();
+        let time = |_, turns: &[usize]| {
+            order = turns.to_vec();
+            Ok(vec![1e6; turns.len()])
+        };
+        race(&[0, 1, 2], 1, time).unwrap();
+        assert_eq!(order, [0, 1, 2, 1, 2, 0, 2, 0, 1, 0, 1, 2, 1, 2, 0]);
+    }
+
+    #[test]
+    fn an_outlier_moves_neither_median_nor_spread() {
+        let timing = Timing::of(vec![11.0, 900.0, 8.0, 10.0, 9.0]);
+        assert_eq!(timing, Timing { median: 10.0, spread: 0.2, repeats: 5 });
+    }
 }

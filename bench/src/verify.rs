@@ -21,15 +21,15 @@ pub struct Outcome {
 pub struct Expectation<'a> {
     model: &'a Model,
     targets: Vec<u32>,
-    operands: &'a [u8],
+    operands: Vec<u8>,
     /// The cells after a sequential run.
     sequential: Vec<u8>,
 }
 
 impl<'a> Expectation<'a> {
-    pub fn new(model: &'a Model, cells: usize, targets: Vec<u32>, operands: &'a [u8]) -> Self {
+    pub fn new(model: &'a Model, cells: usize, targets: Vec<u32>, operands: Vec<u8>) -> Self {
         let mut sequential = model.initial.repeat(cells);
-        (model.apply)(&mut sequential, &targets, operands);
+        (model.apply)(&mut sequential, &targets, &operands);
         Self { model, targets, operands, sequential }
     }
 
@@ -44,20 +44,22 @@ impl<'a> Expectation<'a> {
     }
 
     fn verify_as<B: Bits>(&self, Outcome { cells, returned }: &Outcome) -> Result<()> {
-        self.verify_cells::<B>(cells)?;
+        self.verify_cells::<B>(cells, returned.is_some())?;
         returned.as_ref().map_or(Ok(()), |returned| self.verify_returned::<B>(cells, returned))
     }
 
-    fn verify_cells<B: Bits>(&self, cells: &[u8]) -> Result<()> {
+    fn verify_cells<B: Bits>(&self, cells: &[u8], returned: bool) -> Result<()> {
         if cells == self.sequential {
             return Ok(());
         }
-        let holds_an_operand = flags(self.cells());
-        if self.model.ends_as == Ending::Operand {
-            let winners = self.steps().filter(|&(i, cell)| nth::<B>(self.operands, i) == nth::<B>(cells, cell));
-            winners.for_each(|(_, cell)| holds_an_operand[cell].store(true, Relaxed));
-        }
-        for (cell, excused) in holds_an_operand.iter().enumerate() {
+        let excused = flags(self.cells());
+        let explaining = self.steps().filter(|&(i, cell)| match self.model.ends_as {
+            Ending::Fold => false,
+            Ending::Operand => nth::<B>(&self.operands, i) == nth::<B>(cells, cell),
+            Ending::Returned => returned,
+        });
+        explaining.for_each(|(_, cell)| excused[cell].store(true, Relaxed));
+        for (cell, excused) in excused.iter().enumerate() {
             let (found, expected) = (nth::<B>(cells, cell), nth::<B>(&self.sequential, cell));
             ensure!(excused.load(Relaxed) || found == expected, "cell {cell} ends as {found:#x}, not {expected:#x}");
         }
@@ -70,7 +72,7 @@ impl<'a> Expectation<'a> {
         let change = |&(_, i): &(u32, u32)| {
             let old = nth::<B>(returned, i as usize);
             let mut new = old;
-            (self.model.apply)(bytes_of_mut(&mut new), &[0], bytes_of(&nth::<B>(self.operands, i as usize)));
+            (self.model.apply)(bytes_of_mut(&mut new), &[0], bytes_of(&nth::<B>(&self.operands, i as usize)));
             (old, new)
         };
         by_cell.par_chunk_by(|a, b| a.0 == b.0).try_for_each(|calls| {
@@ -110,9 +112,9 @@ mod tests {
 
     /// Applies the operands 5, 3 and 9 to the first of two cells that start at 1.
     fn verify(apply: fn(u8, u8) -> u8, ends_as: Ending, cells: [u8; 2], returned: Option<[u8; 3]>) -> Result<()> {
-        let model = Model::new(1, |_| 0, apply, ends_as);
+        let model = Model::new(1, |_, _| 0, apply, ends_as);
         let outcome = Outcome { cells: cells.into(), returned: returned.map(Vec::from) };
-        Expectation::new(&model, 2, vec![0, 0, 0], &[5, 3, 9]).verify(&outcome)
+        Expectation::new(&model, 2, vec![0, 0, 0], vec![5, 3, 9]).verify(&outcome)
     }
 
     fn add(cells: [u8; 2], returned: Option<[u8; 3]>) -> Result<()> {
@@ -137,6 +139,15 @@ mod tests {
     fn returning_the_new_value_or_one_value_twice_fails() {
         assert!(add([18, 1], Some([6, 9, 18])).is_err());
         assert!(add([18, 1], Some([1, 1, 9])).is_err());
+    }
+
+    #[test]
+    fn an_ending_that_depends_on_the_order_must_follow_from_the_returned_values() {
+        let halve_and_add = |cells, returned| verify(|old, new| old / 2 + new, Ending::Returned, cells, returned);
+        halve_and_add([8, 1], Some([7, 9, 1])).unwrap();
+        assert!(halve_and_add([9, 1], Some([7, 9, 1])).is_err());
+        assert!(halve_and_add([8, 0], Some([7, 9, 1])).is_err());
+        assert!(halve_and_add([8, 1], None).is_err());
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! `cargo xtask sass`
 
 use anyhow::{Result, ensure};
+use bench::sass;
 use toolchain::Toolchain;
 
-/// Compare the machine code of this crate, CUDA's built-ins and libcu++, for sm_90
+/// Compare the machine code of this crate with that of CUDA C++
 #[derive(clap::Args)]
 pub struct Args {
     /// Also list the code of the operations whose name contains this, such as "f32 max"
@@ -11,19 +12,19 @@ pub struct Args {
 }
 
 pub fn run(Args { operation }: Args) -> Result<()> {
-    let mut comparisons = bench_sass::compare(Toolchain::pinned()?)?;
+    let mut comparisons = sass::compare(Toolchain::pinned()?)?;
     if let Some(wanted) = operation {
-        let names: Vec<_> = comparisons.iter().map(|row| row.operation).collect();
-        comparisons.retain(|row| row.operation.contains(&wanted));
+        let names: Vec<_> = comparisons.iter().map(|row| row.name).collect();
+        comparisons.retain(|row| row.name.contains(&wanted));
         ensure!(!comparisons.is_empty(), "no operation's name contains `{wanted}`; the names are {names:?}");
         for row in &comparisons {
-            for (way, code) in row.columns() {
+            for (way, code) in &row.ways {
                 if let Some(code) = code {
-                    println!("// {}: {way}\n{code}", row.operation);
+                    println!("// {}: {way}\n{code}", row.name);
                 }
             }
         }
     }
-    println!("{}", bench_sass::table(&comparisons));
+    println!("{}", sass::tables(&comparisons));
     Ok(())
 }

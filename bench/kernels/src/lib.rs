@@ -6,14 +6,11 @@
 
 mod shapes;
 
-use half::f16;
+use half::{bf16, f16};
 use nvptx_atomics::*;
 
 use shapes::kernels;
-pub use shapes::{Arguments, BINS, BLOCK, Kernel, TILE};
-
-/// How often each thread of `warp_burst_f32` repeats its add, so that loading the operands costs next to nothing.
-pub const BURST: usize = 16;
+pub use shapes::{Arguments, BINS, BLOCK, BURST, Kernel, Shape, TILE};
 
 /// Layer 1, in global and in shared memory. Without the result it is `red`, or else `atom` with the result dropped.
 macro_rules! native {
@@ -120,7 +117,6 @@ mod hopper {
     #[when(all(sm_90, ptx_83))]
     mod gated {
         use crate::*;
-        use half::bf16;
 
         native! {
             add_bf16: bf16 = atom::add, red::add;
@@ -150,7 +146,29 @@ atomic! {
     atomic_max_i16: i16, Relaxed = fetch_max;
     atomic_max_f32: f32, Relaxed = fetch_max;
     atomic_max_f64: f64, Relaxed = fetch_max;
+    atomic_max_f16: f16, Relaxed = fetch_max, store_max;
+    atomic_mul_f16: f16, Relaxed = fetch_mul, store_mul;
+    atomic_add_bf16x2: Packed<bf16, 2>, Relaxed = fetch_add, store_add;
 }
+
+// Sets one bit or clears one, since `or` alone can change a byte only eight times.
+kernels!(atomic_or_and_u8: u8,
+    used = |cell, value| {
+        let cell = Atomic::<u8>::from_ptr(cell);
+        if value & value.wrapping_sub(1) == 0 { cell.fetch_or(value, Relaxed) } else { cell.fetch_and(value, Relaxed) }
+    },
+);
+
+kernels!(atomic_add_at_f16: f16,
+    indexed = |cells, key, value| {
+        Atomic::<f16>::from_raw_parts(cells.cast(), cells.len()).store_add_at(key, value, Relaxed)
+    },
+);
+
+// Its cells are larger than its peers'.
+kernels!(exact_sum_f32: f32,
+    indexed = |cells, key, value| ExactSum::from_ptr(cells.cast::<ExactSum>().add(key)).add(value),
+);
 
 aggregated! {
     warp_add_u32: u32;
@@ -162,3 +180,37 @@ aggregated! {
 kernels!(warp_burst_f32: f32,
     unused = |cell, value| for _ in 0..BURST { warp::store_add(Atomic::<f32>::from_ptr(cell), value) },
 );
+
+kernels!(warp_add_f16x2: Packed<f16, 2>,
+    unused = |cell, value| warp::store_add(Atomic::<Packed<f16, 2>>::from_ptr(cell), value),
+);
+
+kernels!(warp_max_u32: u32, unused = |cell, value| warp::store_max(Atomic::<u32>::from_ptr(cell), value));
+kernels!(warp_max_f32: f32, unused = |cell, value| warp::store_max(Atomic::<f32>::from_ptr(cell), value));
+kernels!(warp_increment_u32: u32, used = |cell, _| warp::fetch_increment(Atomic::<u32>::from_ptr(cell)));
+
+pub use waiting::*;
+
+#[nvptx_atomics]
+mod waiting {
+    #[when(sm_70)]
+    pub use gated::*;
+
+    #[when(sm_70)]
+    mod gated {
+        use crate::*;
+
+        /// One for each cell.
+        static LOCKS: [sync::Mutex<()>; 32] = [const { sync::Mutex::new(()) }; 32];
+        static STEP: sync::Barrier = sync::Barrier::new();
+
+        kernels!(sync_mutex: u32,
+            used = |cell, value| {
+                let _guard = LOCKS[cell.addr() / size_of::<u32>() % LOCKS.len()].lock();
+                cell.replace(cell.read().wrapping_add(value))
+            },
+        );
+
+        kernels!(sync_grid: u32, barrier = || STEP.wait_grid());
+    }
+}

@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
-use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUjit_option, CUresult};
+use cudarc::driver::sys::{self, CUdevice_attribute, CUevent_flags, CUjit_option, CUlaunchAttributeID, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
 use crate::{Arguments, Buffer, Capability, Grid};
@@ -180,10 +180,16 @@ impl Kernel<'_> {
     pub unsafe fn enqueue(&self, grid: Grid, arguments: impl Arguments) -> Result<()> {
         self.gpu.bind()?;
         // SAFETY: this C union is plain data.
-        let mut value: sys::CUlaunchAttributeValue = unsafe { std::mem::zeroed() };
-        (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (grid.cluster, 1, 1);
-        let id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        let mut clusters = sys::CUlaunchAttribute { id, pad: [0; 4], value };
+        let [mut clusters, mut cooperative]: [sys::CUlaunchAttributeValue; 2] = unsafe { std::mem::zeroed() };
+        (clusters.clusterDim.x, clusters.clusterDim.y, clusters.clusterDim.z) = (grid.cluster, 1, 1);
+        cooperative.cooperative = 1;
+        let wanted = [
+            // A GPU before sm_90 refuses this one.
+            (grid.cluster > 1).then_some((CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, clusters)),
+            grid.is_cooperative.then_some((CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, cooperative)),
+        ];
+        let attribute = |(id, value)| sys::CUlaunchAttribute { id, pad: [0; 4], value };
+        let mut attributes = Vec::from_iter(wanted.into_iter().flatten().map(attribute));
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks,
             gridDimY: 1,
@@ -193,9 +199,8 @@ impl Kernel<'_> {
             blockDimZ: 1,
             sharedMemBytes: 0,
             hStream: result::stream::null(),
-            attrs: &raw mut clusters,
-            // A GPU before sm_90 refuses the attribute.
-            numAttrs: (grid.cluster > 1).into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
         };
         let mut words = arguments.words();
         let mut addresses = Vec::from_iter(words.iter_mut().map(|(bits, _)| ptr::from_mut(bits).cast()));

@@ -46,16 +46,22 @@ pub struct Grid {
     pub threads: u32,
     /// Blocks in each cluster.
     pub cluster: u32,
+    pub is_cooperative: bool,
 }
 
 impl Grid {
     pub const fn new(blocks: u32, threads: u32) -> Self {
-        Self { blocks, threads, cluster: 1 }
+        Self { blocks, threads, cluster: 1, is_cooperative: false }
     }
 
     /// More than one block to a cluster needs sm_90.
     pub const fn in_clusters(self, cluster: u32) -> Self {
         Self { cluster, ..self }
+    }
+
+    /// A GPU then refuses the launch unless all its blocks can be resident. CUDA's `grid.sync()` needs this.
+    pub const fn cooperative(self) -> Self {
+        Self { is_cooperative: true, ..self }
     }
 
     /// The number of threads in all.

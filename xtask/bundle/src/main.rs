@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use conformance::plan::{Machine, Module, plan};
-use launch::{Capability, Device, Gpu, isolate};
+use launch::{Capability, Device, isolate};
 use rayon::prelude::*;
 
 use archive::Archive;
@@ -56,12 +56,14 @@ fn main() -> Result<()> {
             let (archive, built_for, device) = open(&executable, simulate)?;
             examples::run(&device, built_for, &archive)
         }
+        Command::Bench(_) if isolate::is_worker() => bench::serve(),
         Command::Bench(options) => {
-            let (archive, ..) = open(&executable, false)?;
+            let supervisor = options.supervisor()?;
+            let (archive, ..) = open(&executable, options.simulate)?;
             let [ours, builtin, libcudacxx] = CONTENDERS.map(|name| archive.text(name));
             let ptx = bench::Ptx { ours: ours?, builtin: builtin?, libcudacxx: libcudacxx? };
             // SAFETY: this executable packed the benchmark's PTX.
-            unsafe { bench::run(&Gpu::open()?, &ptx, &options) }
+            unsafe { bench::run(&options, &supervisor, &ptx) }
         }
     }
 }

@@ -1,19 +1,21 @@
-//! The operations to compare, each as an expression of `cell` and `v`.
+//! Single operations, each an expression of `cell` and `v`, in the kernel `out[i] = cells[i].op(v)`.
+
+use super::{Row, Source};
 
 /// One operation, written in each way.
-pub struct Operation {
-    pub name: &'static str,
+struct Operation {
+    name: &'static str,
     /// The value's type, in Rust and in C++.
-    pub types: (&'static str, &'static str),
+    types: (&'static str, &'static str),
     /// Whether the kernel stores the result.
-    pub used: bool,
+    used: bool,
     /// On an `Atomic`.
-    pub method: &'static str,
+    method: &'static str,
     /// On a `Ptr` to global memory.
-    pub intrinsic: Option<&'static str>,
-    pub builtin: Option<&'static str>,
+    intrinsic: Option<&'static str>,
+    builtin: Option<&'static str>,
     /// On a `cuda::atomic_ref`.
-    pub libcudacxx: &'static str,
+    libcudacxx: &'static str,
 }
 
 impl Operation {
@@ -33,6 +35,43 @@ impl Operation {
     const fn unused(self) -> Self {
         Self { used: false, ..self }
     }
+
+    fn row(&self) -> Row<Source> {
+        let (rust_type, cuda_type) = self.types;
+        let (rust_store, cuda_store) = if self.used { ("*out.add(i) =", "out[i] =") } else { ("", "") };
+        let rust = |cell: &str, call: &str| {
+            Source::Rust(format!(
+                "(cells: *mut {rust_type}, v: {rust_type}, out: *mut {rust_type}) {{
+                    let i = global_index() as u32 as usize;
+                    let cell = {cell}(cells.add(i));
+                    {rust_store} {call};
+                }}"
+            ))
+        };
+        let cuda = |call: &str| {
+            Source::Cuda(format!(
+                "({cuda_type}* cells, {cuda_type} v, {cuda_type}* out) {{
+                    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+                    {cuda_type}* cell = cells + i;
+                    {cuda_store} {call};
+                }}"
+            ))
+        };
+        let atomic = |space| rust(&format!("Atomic::<_, Gpu, {space}>::from_ptr"), &format!("cell.{}", self.method));
+        let atomic_ref = format!("atomic_ref<{cuda_type}, thread_scope_device>(*cell).{}", self.libcudacxx);
+        let ways = vec![
+            ("libcu++", Some(cuda(&atomic_ref))),
+            ("built-in", self.builtin.map(cuda)),
+            ("intrinsic", self.intrinsic.map(|call| rust("Global::ptr", call))),
+            ("Atomic, Global", Some(atomic("Global"))),
+            ("Atomic, Generic", Some(atomic("Generic"))),
+        ];
+        Row { name: self.name, sm: "sm_90", ways }
+    }
+}
+
+pub(super) fn rows() -> impl Iterator<Item = Row<Source>> {
+    OPERATIONS.iter().map(Operation::row)
 }
 
 const U32: (&str, &str) = ("u32", "unsigned");
@@ -40,7 +79,7 @@ const F32: (&str, &str) = ("f32", "float");
 const U8: (&str, &str) = ("u8", "unsigned char");
 
 #[rustfmt::skip]
-pub const OPERATIONS: &[Operation] = &[
+const OPERATIONS: &[Operation] = &[
     Operation::new("u32 add", U32, "fetch_add(v, Relaxed)", "fetch_add(v, memory_order_relaxed)")
         .native("atom::add(cell, v, Relaxed, Gpu)", "atomicAdd(cell, v)"),
     Operation::new("u32 add, AcqRel", U32, "fetch_add(v, AcqRel)", "fetch_add(v, memory_order_acq_rel)"),

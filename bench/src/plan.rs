@@ -1,0 +1,50 @@
+//! What to measure, and in which order.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use bench_kernels::Shape;
+use serde::{Deserialize, Serialize};
+
+use crate::layout::Layout::{self, Bins, Few, InOrder, One, Scattered};
+use crate::{aims, cases};
+
+/// The layouts that differ most come first.
+const TELLING: [Layout; 5] = [Few, InOrder, One, Scattered, Bins];
+
+/// One kernel in one layout.
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    /// The kernel's, with `_rising` for such operands.
+    pub name: String,
+    /// Its place in [`cases::all`], and the kernel's in that.
+    pub case: usize,
+    pub kernel: usize,
+    pub layout: Layout,
+}
+
+/// The tasks whose name contains `filter`, for the kernels that the target `has`. Those of a single aim come first,
+/// and then every kernel in one layout after another.
+pub fn tasks(has: &BTreeSet<String>, filter: &str) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for (number, case) in cases::all().iter().enumerate() {
+        for (index, kernel) in case.kernels.iter().enumerate().filter(|(_, kernel)| has.contains(kernel.name)) {
+            let name = format!("{}{}", kernel.name, if case.is_rising { "_rising" } else { "" });
+            let layouts = case.layouts.iter().filter(|&&layout| kernel.shape != Shape::Shared || layout <= Bins);
+            tasks.extend(layouts.map(|&layout| Task { name: name.clone(), case: number, kernel: index, layout }));
+        }
+    }
+    let mut names = Vec::from_iter(tasks.iter().map(|task| task.name.clone()));
+    names.dedup();
+    tasks.retain(|task| task.name.contains(filter));
+    ensure!(!tasks.is_empty(), "no kernel's name contains `{filter}`; the names are {}", names.join(", "));
+    tasks.sort_by_key(|task| {
+        (!aims::singles_out(&task.name, task.layout), TELLING.iter().position(|&layout| layout == task.layout))
+    });
+    Ok(tasks)
+}
+
+/// The name of every kernel that has a case.
+pub fn kernel_names() -> BTreeSet<String> {
+    cases::all().iter().flat_map(|case| case.kernels).map(|kernel| kernel.name.to_owned()).collect()
+}
