@@ -82,7 +82,8 @@ impl<'a> Campaign<'_, 'a> {
         let (known, mut retries) = (self.report.failures.len(), Vec::new());
         match outcome {
             Ok(runs) => {
-                writeln!(self.log, "{subject}: {} runs", runs.len())?;
+                let passed = runs.iter().filter(|run| run.mistake.is_none()).count();
+                writeln!(self.log, "{subject}: {passed} of {} runs passed", runs.len())?;
                 self.report.record(module, test, task.only, runs);
             }
             Err(Stop::Case(reason)) if task.only.is_none() && !cases.is_empty() => {

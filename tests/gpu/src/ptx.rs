@@ -1,6 +1,7 @@
 //! Builds a module's PTX. A whole plan's takes minutes, so each is kept until something that it stands on changes.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 
 use anyhow::Result;
 use toolchain::{Profile, Target, Toolchain, fingerprint, workspace_root};
@@ -13,18 +14,19 @@ const INPUTS: [&str; 6] =
 
 pub fn build(module: &Module) -> Result<String> {
     let (source, cache) = (module.source()?, workspace_root().join("target/conformance/ptx"));
+    // Last, so that a file which was cut short does not match.
     let stamp = format!("// {}\n", fingerprint((inputs()?, &source, module.target)));
-    let file = cache.join(module.name.replace('/', "-")).with_extension("ptx");
-    if let Some(ptx) = fs::read_to_string(&file).ok().filter(|ptx| ptx.ends_with(&stamp)) {
-        return Ok(ptx);
-    }
-    let target = Target::new(module.target.0)?.with_ptx(module.target.1);
-    let ptx = Toolchain::pinned()?.compile(&source, &target, Profile::Release)? + &stamp;
+    let path = cache.join(module.name.replace('/', "-")).with_extension("ptx");
     fs::create_dir_all(&cache)?;
-    // Another process may be reading it.
-    let written = tempfile::NamedTempFile::new_in(&cache)?;
-    fs::write(&written, &ptx)?;
-    written.persist(file)?;
+    // Whoever else wants this module waits, and then finds it built.
+    let file = File::options().read(true).append(true).create(true).open(&path)?;
+    file.lock()?;
+    let mut ptx = io::read_to_string(&file)?;
+    if !ptx.ends_with(&stamp) {
+        let target = Target::new(module.target.0)?.with_ptx(module.target.1);
+        ptx = Toolchain::pinned()?.compile(&source, &target, Profile::Release)? + &stamp;
+        fs::write(path, &ptx)?;
+    }
     Ok(ptx)
 }
 

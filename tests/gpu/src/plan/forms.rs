@@ -16,13 +16,14 @@ pub(super) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
 
 /// The `redux` forms.
 pub(super) fn reductions(level: &Level) -> Vec<Case> {
-    on_lanes(level, |form| runs_on_gpu(form, level))
+    let forms = modelled().filter(|function| slot_of(*function, Kind::Mask).is_some()).flat_map(Function::forms);
+    let forms = forms.filter(|form| level.meets(&form.gate()));
+    forms.map(|form| case(&form, level, form.function).under_mask(Team::Reduction)).collect()
 }
 
-/// The reductions and the other forms that `fullest` has, and a GPU of the `usual` level cannot run.
-pub(super) fn beyond(usual: &Level, fullest: &Level) -> (Vec<Case>, Vec<Case>) {
-    let wanted = |form: &Form<'_>| fullest.meets(&form.gate()) && !runs_on_gpu(form, usual);
-    (on_lanes(fullest, wanted), on_cells(fullest, Depth::Every, wanted))
+/// The forms on cells that `fullest` has, and a GPU of the `usual` level cannot run.
+pub(super) fn beyond(usual: &Level, fullest: &Level) -> Vec<Case> {
+    on_cells(fullest, Depth::Every, |form| fullest.meets(&form.gate()) && !runs_on_gpu(form, usual))
 }
 
 fn runs_on_gpu(form: &Form<'_>, level: &Level) -> bool {
@@ -61,11 +62,6 @@ fn on_cells(level: &Level, depth: Depth, wanted: impl Fn(&Form<'_>) -> bool) -> 
         }
     }
     cases
-}
-
-fn on_lanes(level: &Level, wanted: impl Fn(&Form<'_>) -> bool) -> Vec<Case> {
-    let forms = modelled().filter(|function| slot_of(*function, Kind::Mask).is_some()).flat_map(Function::forms);
-    forms.filter(wanted).map(|form| case(&form, level, form.function).under_mask(Team::Reduction)).collect()
 }
 
 /// How many public forms have no test in `plan`, by instruction and reason.

@@ -130,11 +130,12 @@ fn case(
     let (era, is_native) = (era(level), method.native_gate(ty, space, scope).is_some_and(|gate| level.meets(&gate)));
     // Arithmetic on halves changes from target to target, inside the emulations.
     let arithmetic = ty.needs_half().then_some(level.sm);
+    let kind = format!("{} {op:?}", method.op);
     let traits = vec![
         format!("{name} {ty}"),
-        format!("{op:?} {ty} {is_native} {arithmetic:?}"),
-        format!("{op:?} {space} {is_native} {era}"),
-        format!("{op:?} {order} {is_native} {era}"),
+        format!("{kind} {ty} {is_native} {arithmetic:?}"),
+        format!("{kind} {space} {is_native} {era}"),
+        format!("{kind} {order} {is_native} {era}"),
     ];
     Case { output, contended: !is_verdict, traits, ..case.or_on_stack(space) }
 }

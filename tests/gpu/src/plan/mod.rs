@@ -119,12 +119,11 @@ pub fn plan(machine: Machine) -> Vec<Module> {
     }
     if machine == Machine::Simulator {
         let (usual, fullest) = (level(newest), level(FULLEST_TARGET));
-        let (collectives, others) = forms::beyond(&usual, &fullest);
         let (mut scripts, known) = (scripts::tests(&fullest), scripts::tests(&usual));
         scripts.retain(|script| known.iter().all(|known| known.name != script.name));
-        planner.add_calls(FULLEST_TARGET, "warp", collectives, 2);
+        planner.add_calls(FULLEST_TARGET, "warp", warp::cases(&fullest, Depth::EachType), 2);
         planner.add(FULLEST_TARGET, "scripts", scripts, Test::Script);
-        planner.add_calls(FULLEST_TARGET, "forms", others, CASES_PER_KERNEL);
+        planner.add_calls(FULLEST_TARGET, "forms", forms::beyond(&usual, &fullest), CASES_PER_KERNEL);
     }
     planner.modules.sort_by_key(|(turn, _)| *turn);
     planner.modules.into_iter().map(|(_, module)| module).collect()

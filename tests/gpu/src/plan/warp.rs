@@ -16,9 +16,10 @@ pub(crate) fn cases(level: &Level, depth: Depth) -> Vec<Case> {
     }
     // Lanes that cannot find each other make plain atomic updates.
     cases.extend(aggregates(level, if are_independent { depth } else { Depth::EachType }));
-    // What decides the code: whether lanes can find each other, and which reductions are instructions.
-    let means = (are_independent, forms::reductions(level).len());
+    let instructions = forms::reductions(level);
     for case in &mut cases {
+        // What decides the code: whether lanes can find each other, and whether `redux` exists, and for this type.
+        let means = (are_independent, instructions.is_empty(), instructions.iter().any(|it| it.ty == case.ty));
         case.traits.push(format!("{} {} {means:?}", case.name.split(' ').next().unwrap_or_default(), case.ty));
         case.traits.push(format!("{:?} {:?} {:?}", case.team, case.output, case.places));
     }

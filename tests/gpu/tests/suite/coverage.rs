@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use conformance::plan::{Machine, left_out, plan};
+use conformance::ptx;
 use nvptx_atomics_spec::Table;
 use serde_json::Value;
 use toolchain::{Target, Toolchain};
@@ -34,6 +35,29 @@ fn the_sample_has_every_op_and_type() {
             assert!(forms.iter().any(is_it), "the sample has no `{name}`");
         }
     }
+}
+
+/// Each part of an opcode, with the opcode's stem: `atom.acquire.gpu` has `atom` with `acquire` and with `gpu`.
+fn parts(opcode: &str) -> impl Iterator<Item = (String, String)> {
+    let (stem, rest) = opcode.split_once('.').unwrap_or((opcode, ""));
+    rest.split('.').map(|part| (stem.to_owned(), part.to_owned()))
+}
+
+#[test]
+fn the_samples_ptx_has_every_spelling_of_every_target() -> Result<()> {
+    let texts: Vec<_> = sample().map(ptx::build).collect::<Result<_>>()?;
+    let words = BTreeSet::from_iter(texts.iter().flat_map(|text| text.split([' ', '\t', '\n', ';', '{'])));
+    let found = BTreeSet::from_iter(words.into_iter().flat_map(parts));
+    let functions = Table::builtin().functions().filter(|function| !function.instruction.is_internal());
+    let forms = Vec::from_iter(functions.flat_map(|it| it.rows().take(1).flat_map(move |row| it.forms_of(row))));
+    for (sm, version) in BTreeSet::from_iter(PLAN.iter().map(|module| module.target)) {
+        let level = Target::new(sm)?.with_ptx(version).level()?;
+        for lowering in forms.iter().filter_map(|form| form.lower(&level)) {
+            let opcode = lowering.opcode();
+            assert!(parts(opcode).all(|part| found.contains(&part)), "the sample lacks a part of `{opcode}`");
+        }
+    }
+    Ok(())
 }
 
 /// Each function that can be reached from the item `id` of rustdoc's index, with its type. A trait's have the type "".

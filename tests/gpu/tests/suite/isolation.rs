@@ -59,8 +59,8 @@ fn each_stop_is_pinned_on_its_case_and_the_rest_run() -> Result<()> {
     for (failure, (start, cause)) in failures.iter().zip(causes) {
         assert!(failure.starts_with(start) && failure.contains(cause), "{failure}");
     }
-    assert_eq!(log.matches("atom::add u32 Global Relaxed Gpu: 1 runs").count(), 6, "{log}");
-    assert!(log.contains("kernel test_3: 3 runs"), "{log}");
+    assert_eq!(log.matches("atom::add u32 Global Relaxed Gpu: 1 of 1 runs passed").count(), 6, "{log}");
+    assert!(log.contains("kernel test_3: 3 of 3 runs passed"), "{log}");
     Ok(())
 }
 
@@ -69,7 +69,7 @@ fn the_time_limit_ends_a_kernel_without_blaming_it_and_keeps_what_ran() -> Resul
     let statements = [("right", ""), ("endless", ENDLESS), ("late", "")];
     let (verdict, report, log) = run(module("limit", &statements), &["--seconds=4"], WORKER, 100)?;
     assert!(verdict.is_ok() && report.contains("Time ran out with 2 kernels"), "{report}");
-    assert_eq!(log, "sm_90/limit, kernel test_0: 3 runs\n");
+    assert_eq!(log, "sm_90/limit, kernel test_0: 3 of 3 runs passed\n");
     Ok(())
 }
 

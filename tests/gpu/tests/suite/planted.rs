@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use conformance::check::Loaded;
-use conformance::plan::Test;
+use conformance::plan::{Calls, Op, Test};
 use conformance::ptx;
 use launch::Device;
 use toolchain::Toolchain;
@@ -77,4 +77,25 @@ fn a_control_that_shows_nothing() {
         |test: &Test| matches!(test, Test::Litmus(litmus) if litmus.is_control() && litmus.way == "st, ld");
     let edit = |line: &str| line.replace("ld.relaxed", "ld.acquire").replace("st.relaxed", "st.release");
     assert_mentions(complaint("sm_90/litmus-sample-0", is_control, edit), &["neither a weak outcome nor a race"]);
+}
+
+/// A contended cell has no single right answer, so its checks are shown to fail by themselves.
+#[test]
+fn a_call_that_does_something_else_under_contention() -> Result<()> {
+    let module = sample().find(|module| module.name == "sm_90/forms-sample-0").expect("the sample has the module");
+    let loaded = Loaded::new(Device::simulator(0), &ptx::build(module)?)?;
+    for (name, phrase) in [("atom::add u32", "no order of the calls"), ("red::add u32", "became")] {
+        let found = module.tests.iter().enumerate().find_map(|(index, test)| {
+            let Test::Calls(Calls { fixed, cases }) = test else { return None };
+            let number = cases.iter().position(|case| case.contended && case.name.starts_with(name))?;
+            Some((index, number, Calls { fixed: *fixed, cases: cases.clone() }))
+        });
+        let (index, number, mut calls) = found.expect("the sample has each op and type");
+        calls.cases[number].op = Op::Sub;
+        // SAFETY: the simulator runs any PTX safely.
+        let runs = unsafe { loaded.check(index, &Test::Calls(calls), Some(number)) }?;
+        let contended = runs.iter().find(|run| run.check == "contention").and_then(|run| run.mistake.as_ref());
+        assert!(contended.is_some_and(|mistake| mistake.contains(phrase)), "{runs:?}");
+    }
+    Ok(())
 }
