@@ -20,6 +20,12 @@ pub fn first_lane(mask: Mask) -> usize {
     mask.trailing_zeros() as usize % 32
 }
 
+/// As [`lanes_where`] for all lanes, in a form that the compiler vectorises.
+#[inline]
+pub fn mask_of(test: impl Fn(usize) -> bool) -> Mask {
+    (0..32).fold(0, |passed, lane| passed | Mask::from(test(lane)).wrapping_neg() & 1 << lane)
+}
+
 /// The lanes of `mask` that pass `test`.
 #[inline]
 pub fn lanes_where(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Mask {

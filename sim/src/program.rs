@@ -34,6 +34,41 @@ impl Program {
         self.source.sm >= 70
     }
 
+    fn accesses(&self) -> impl Iterator<Item = (&Instruction, &Access)> {
+        self.code.iter().filter_map(|instruction| {
+            if let Op::Access(access) = &instruction.op { Some((instruction, access)) } else { None }
+        })
+    }
+
+    pub fn has_strong_loads(&self) -> bool {
+        self.accesses().any(|(_, access)| access.action == Action::Load && access.semantics.scope.is_some())
+    }
+
+    /// Whether what a strong read finds in shared memory can matter: as a value, or to an acquire.
+    pub fn reads_shared_strongly(&self) -> bool {
+        let has_fence = self
+            .code
+            .iter()
+            .any(|instruction| matches!(instruction.op, Op::Fence(Fence::Memory { acquires: true, .. })));
+        self.accesses().any(|(instruction, access)| {
+            let matters = !instruction.outputs.is_empty() || access.semantics.acquires || has_fence;
+            let reads = matches!(access.action, Action::Load | Action::Atom(_)) && access.semantics.scope.is_some();
+            reads && matters && access.space != Space::Global
+        })
+    }
+
+    pub fn narrowest_acquire(&self) -> Scope {
+        let scope = |instruction: &Instruction| match instruction.op {
+            Op::Access(Access { semantics, .. }) | Op::Mbarrier(Mbarrier { semantics, .. }) => {
+                semantics.scope.filter(|_| semantics.acquires)
+            }
+            Op::Fence(Fence::Memory { scope, acquires: true, .. }) => Some(scope),
+            Op::Barrier(Barrier { kind: BarrierKind::ClusterWait, .. }) => Some(Scope::Cluster),
+            _ => None,
+        };
+        self.code.iter().filter_map(scope).min().unwrap_or(Scope::Sys)
+    }
+
     pub fn loop_ending_at(&self, latch: Pc) -> RangeInclusive<Pc> {
         if let Op::Latch(Latch { head, .. }) = self.code[latch as usize].op { head..=latch } else { latch..=latch }
     }
@@ -124,7 +159,7 @@ pub enum Op {
     Compute(Lanewise),
     /// A special register's value, plus an offset.
     Special(Special, u64),
-    /// Inputs: the address, and then any values.
+    /// Inputs: the address, and then any values. An `atom` whose result is never used has no outputs.
     Access(Access),
     Fence(Fence),
     Sleep,
@@ -212,6 +247,12 @@ pub enum Action {
     Red(Update),
 }
 
+impl Action {
+    pub fn is_update(self) -> bool {
+        matches!(self, Self::Atom(_) | Self::Red(_))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Fence {
     Memory {
@@ -228,8 +269,16 @@ pub enum Fence {
 
 pub struct Latch {
     pub head: Pc,
-    /// The registers on which the loop's behaviour depends, found when first needed.
-    pub decisive: OnceLock<Vec<Register>>,
+    /// Found when first needed.
+    pub decisive: OnceLock<Decisive>,
+}
+
+/// What a loop's behaviour depends on, besides memory.
+pub struct Decisive {
+    /// Those that it carries round, and that reach an exit, an address or a stored value.
+    pub registers: Vec<Register>,
+    /// Whether a timer may, as in a timeout.
+    pub time: bool,
 }
 
 pub struct Call {

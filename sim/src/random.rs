@@ -3,6 +3,8 @@
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
+use crate::geometry::{Mask, lanes};
+
 pub struct Random(Xoshiro256PlusPlus);
 
 impl Random {
@@ -24,6 +26,13 @@ impl Random {
 
     pub fn choose<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
+    }
+
+    /// The lanes of `mask`, from any one round to the one before. A GPU promises no order among an atomic's lanes.
+    #[inline]
+    pub fn lanes(&mut self, mask: Mask) -> impl Iterator<Item = usize> + use<> {
+        let start = self.below(32);
+        lanes(mask.rotate_right(start as u32)).map(move |lane| (lane + start) % 32)
     }
 
     pub fn fill(&mut self, bytes: &mut [u8]) {

@@ -22,7 +22,7 @@ impl<'a, 's: 'a> Decoder<'a, '_, 's> {
             "atom" => Action::Atom(self.update(ty)?),
             _ => Action::Red(self.update(ty)?),
         };
-        let is_atomic = matches!(action, Action::Atom(_) | Action::Red(_));
+        let is_atomic = action.is_update();
         let is_volatile = self.modifiers.flag("volatile");
         let default_scope = match (is_atomic, is_multimem) {
             (true, false) => Some(Scope::Gpu),

@@ -218,8 +218,8 @@ impl<'a, 's: 'a> Decoder<'a, '_, 's> {
 
     fn derived(&mut self, name: &str) -> Decoded<Input> {
         // Cooperative groups keep a grid's barrier, and their scratch for tiles, where the driver reserves room.
-        let workspace = Variable::unnamed("the grid's workspace", Space::Global, 8);
-        let reserved = Variable::unnamed("reserved shared memory", Space::Shared, 1024);
+        let workspace = Variable::reserved("the grid's workspace", Space::Global, 8);
+        let reserved = Variable::reserved("reserved shared memory", Space::Shared, 1024);
         let (whole, op) = match name {
             "WARP_SZ" => return Ok(self.value(32)),
             "%reserved_smem_offset_1" => return self.variable_address(&reserved, 0),

@@ -3,7 +3,7 @@
 //! Most never leave the basic block that computes them. Those are *scratch*, and the rest get a row of their own.
 
 use super::layout::block_numbers;
-use crate::program::{Input, Instruction, Pc, Register};
+use crate::program::{Input, Instruction, Op, Pc, Register};
 
 #[derive(Clone, Copy)]
 struct Life {
@@ -14,6 +14,7 @@ struct Life {
 
 /// Renumbers the registers. Returns the first scratch register, and the count of all.
 pub fn allocate(code: &mut [Instruction], entry: Pc, is_temporary: &[bool]) -> (Register, u32) {
+    drop_unused_results(code, is_temporary.len());
     let lives = lives(code, entry, is_temporary);
     let (mut rows, mut count) = (vec![0; lives.len()], 0);
     for (row, _) in rows.iter_mut().zip(&lives).filter(|(_, life)| life.is_some_and(|life| !life.is_scratch)) {
@@ -41,6 +42,19 @@ pub fn allocate(code: &mut [Instruction], entry: Pc, is_temporary: &[bool]) -> (
         inputs.chain(guard).chain(&mut instruction.outputs).for_each(|register| *register = rows[*register as usize]);
     }
     (first_scratch, count)
+}
+
+/// CUDA's `atomicAdd` is an `atom` even where nothing uses its result.
+fn drop_unused_results(code: &mut [Instruction], registers: usize) {
+    let mut is_read = vec![false; registers];
+    code.iter().flat_map(Instruction::reads).for_each(|register| is_read[register as usize] = true);
+    for Instruction { op, outputs, .. } in code {
+        if matches!(op, Op::Access(access) if access.action.is_update())
+            && !outputs.iter().any(|&output| is_read[output as usize])
+        {
+            outputs.clear();
+        }
+    }
 }
 
 fn lives(code: &mut [Instruction], entry: Pc, is_temporary: &[bool]) -> Vec<Option<Life>> {

@@ -11,12 +11,21 @@ const NAMED_BARRIERS: usize = 16;
 
 #[derive(Default)]
 struct Phase {
+    /// A bit for each warp that has arrived.
     warps: u32,
     /// The threads that it waits for, or 0 for the whole block.
     threads: u64,
+    /// Whether a warp has arrived and gone on.
+    is_passed: bool,
     clock: Clock,
     ayes: u32,
     voters: u32,
+}
+
+impl Phase {
+    fn is_for_all(&self, warps: &[Warp]) -> bool {
+        self.threads == 0 || self.threads == 32 * warps.len() as u64
+    }
 }
 
 #[derive(Default)]
@@ -80,7 +89,7 @@ impl World<'_> {
                 count(threads)
             ));
         }
-        (phase.warps, phase.threads) = (phase.warps + 1, phase.threads.max(threads));
+        (phase.warps, phase.threads) = (phase.warps | 1 << warp.id.index(), phase.threads.max(threads));
         self.arrive(warp, phase, number as usize);
         Ok(())
     }
@@ -100,6 +109,7 @@ impl World<'_> {
             if waits {
                 warp.hold(Wait { stage: Stage::Block(number), ..wait });
             } else {
+                phase.is_passed = true;
                 phase.clock.before.join(&self.checked.model.depth.lanes(warp.stamp(wait.lanes)));
                 warp.time = self.checked.model.tick();
                 warp.resume(wait.site.next(), wait.lanes);
@@ -112,13 +122,11 @@ impl World<'_> {
         let mut has_opened = false;
         for (number, phase) in barriers.0.iter_mut().enumerate().filter(|(_, phase)| phase.warps > 0) {
             // Warps that have exited count as having arrived, where the barrier is for all.
-            let wanted = match phase.threads / 32 {
-                wanted if wanted == 0 || wanted == warps.len() as u64 => {
-                    warps.iter().filter(|warp| warp.live != 0).count() as u64
-                }
-                wanted => wanted,
+            let is_complete = match phase.is_for_all(warps) {
+                true => warps.iter().all(|warp| warp.live == 0 || phase.warps >> warp.id.index() & 1 == 1),
+                false => 32 * u64::from(phase.warps.count_ones()) >= phase.threads,
             };
-            if u64::from(phase.warps) >= wanted {
+            if is_complete {
                 self.open(warps, std::mem::take(phase), Stage::Block(number));
                 has_opened = true;
             }
@@ -131,7 +139,7 @@ impl World<'_> {
             |warp: &Warp| warp.waits.iter().filter(|wait| wait.stage == stage).fold(0, |all, wait| all | wait.lanes);
         let model = &mut self.checked.model;
         // When every thread has stopped, one entry stands for the block.
-        let whole_block = warps.iter().all(|warp| held(warp) == warp.live).then(|| model.tick());
+        let whole_block = (phase.is_for_all(warps) && !phase.is_passed).then(|| model.tick());
         match whole_block {
             Some(now) => phase.clock.before.join(&model.depth.block(warps[0].id.block(), now)),
             None => warps

@@ -18,10 +18,16 @@ pub struct Checked<'a> {
 
 impl Checked<'_> {
     #[inline]
-    pub fn load(&mut self, actor: &mut Actor, place: Place, size: u32, semantics: Semantics) -> u128 {
-        let stale = semantics
-            .scope
-            .and_then(|_| self.histories.read(&self.model, actor, (place, size), semantics, Some(self.random)));
+    pub fn load(
+        &mut self,
+        actor: &mut Actor,
+        (place, size): (Place, u32),
+        semantics: Semantics,
+        is_fresh: bool,
+    ) -> u128 {
+        let random = (!is_fresh).then_some(&mut *self.random);
+        let stale =
+            semantics.scope.and_then(|_| self.histories.read(&self.model, actor, (place, size), semantics, random));
         if stale.is_some() {
             // The thread has yet to see all that there is, so it is not stuck.
             self.progress.change();

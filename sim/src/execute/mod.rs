@@ -9,6 +9,7 @@ mod collective;
 mod mbarrier;
 mod special;
 mod step;
+mod together;
 mod transfer;
 mod warp;
 
@@ -39,6 +40,15 @@ pub struct World<'a> {
     pub counts: Counts,
     /// What the timers read.
     pub nanoseconds: u64,
+}
+
+impl World<'_> {
+    /// Cooperative groups' own scratch is in the shared memory that the driver reserves. They rely there on what the
+    /// hardware does and PTX does not promise, so it has no race reports and no stale values.
+    pub fn is_reserved(&self, place: Place) -> bool {
+        let index = place.region.checked_sub(self.shared.first_region);
+        index.is_some_and(|index| self.program.shared[(index % self.shared.variables) as usize].is_reserved())
+    }
 }
 
 /// Each resident block has a region for each shared variable.

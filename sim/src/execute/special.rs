@@ -40,6 +40,7 @@ impl Executor<'_, '_> {
             Special::SharedBase => u64::from(self.warp.rank) << RANK_SHIFT,
             Special::Frame => self.context.frame as u64,
             Special::Time => {
+                self.world.checked.progress.read_timer();
                 // Time runs faster while nothing else happens, so that a long timeout is soon over.
                 self.world.nanoseconds =
                     self.world.nanoseconds.wrapping_add(self.world.checked.progress.idle_timer_reads());

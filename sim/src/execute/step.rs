@@ -7,9 +7,9 @@ use rustc_hash::FxHasher;
 use super::calls::Context;
 use super::{Halt, Path, Stage, Step, Wait, Warp, World};
 use crate::FaultKind;
-use crate::geometry::{Mask, first_lane, lanes};
+use crate::geometry::{Mask, first_lane, lanes, mask_of};
 use crate::program::{Barrier, BarrierKind, Fence, Instruction, Latch, Op, Pc, Row, Site};
-use crate::schedule::decisive_registers;
+use crate::schedule::{Laps, decisive};
 
 const ZEROS: Row = [0; 32];
 
@@ -18,8 +18,7 @@ pub struct Reach {
     pub instructions: u32,
     /// Where other lanes are, for it to join.
     pub pc: Pc,
-    /// Whether it may go round a loop.
-    pub laps: bool,
+    pub laps: Laps,
 }
 
 /// Why a path stopped. Its lanes are back in the warp.
@@ -60,18 +59,16 @@ impl<'e, 'w> Executor<'e, 'w> {
                     self.set_output(instruction, 0, mask, &result);
                 }
                 Op::Branch(target) if mask == path => next = *target,
-                Op::Latch(latch) if reach.laps => {
-                    if self.is_spinning(latch, path) {
-                        self.warp.park(Path {
-                            site: Site { pc: latch.head, ..self.site },
-                            lanes: path,
-                            is_resting: true,
-                        });
+                Op::Latch(latch) => {
+                    let lapping = self.warp.pace.lapping(self.site, path, reach.laps);
+                    let is_resting = lapping != 0 && self.is_spinning(latch, lapping);
+                    if is_resting || lapping != path {
+                        self.warp.park(Path { site: Site { pc: latch.head, ..self.site }, lanes: lapping, is_resting });
+                        self.warp.resume(self.site, path & !lapping);
                         return Ok(Pause::Parked);
                     }
                     next = latch.head;
                 }
-                Op::Latch(_) => break,
                 Op::Access(access) => {
                     self.access(instruction, access, mask)?;
                     if self.world.checked.races.has_unreported() {
@@ -154,7 +151,7 @@ impl<'e, 'w> Executor<'e, 'w> {
     fn guarded(&self, instruction: &Instruction, path: Mask) -> Mask {
         let Some(guard) = instruction.guard else { return path };
         let row = &self.warp.registers[self.context.registers + guard.register as usize];
-        let is_true = row.iter().rfold(0, |mask, &value| mask << 1 | (value & 1) as Mask);
+        let is_true = mask_of(|lane| row[lane] as u32 & 1 == 1);
         path & if guard.negated { !is_true } else { is_true }
     }
 
@@ -167,12 +164,7 @@ impl<'e, 'w> Executor<'e, 'w> {
 
     #[inline]
     pub(super) fn set_output(&mut self, instruction: &Instruction, index: usize, mask: Mask, values: &Row) {
-        let (base, register) = (self.context.registers, instruction.outputs[index]);
-        if mask == Mask::MAX {
-            self.warp.registers[base + register as usize] = *values;
-        } else {
-            self.warp.fill(base, register, mask, |lane| values[lane]);
-        }
+        self.warp.set_row(self.context.registers, instruction.outputs[index], mask, values);
     }
 
     #[inline]
@@ -215,12 +207,12 @@ impl<'e, 'w> Executor<'e, 'w> {
     fn is_spinning(&mut self, latch: &Latch, path: Mask) -> bool {
         let (World { program, calls, checked, .. }, Warp { spin, registers, stacks, .. }) =
             (&mut *self.world, &mut *self.warp);
-        let (context, site) = (&self.context, self.site);
+        let (context, site, timer_reads) = (&self.context, self.site, checked.progress.idle_timer_reads());
         let fingerprint = |lane: usize| {
+            let decisive = latch.decisive.get_or_init(|| decisive(program, context.function, latch.head, site.pc));
             let mut hasher = FxHasher::default();
-            for &register in
-                latch.decisive.get_or_init(|| decisive_registers(program, context.function, latch.head, site.pc))
-            {
+            decisive.time.then_some(timer_reads).hash(&mut hasher);
+            for &register in &decisive.registers {
                 registers[context.registers + register as usize][lane].hash(&mut hasher);
             }
             stacks[lane][..context.frame_end].hash(&mut hasher);

@@ -3,7 +3,7 @@
 use crate::geometry::{Mask, Thread, WarpId, first_lane, lanes};
 use crate::model::{Actor, Clock, Stamp, Time, View};
 use crate::program::{Input, Register, Row, Site};
-use crate::schedule::Spin;
+use crate::schedule::{Pace, Spin};
 
 /// Lanes that can run, all at one instruction.
 #[derive(Clone, Copy)]
@@ -53,11 +53,12 @@ pub struct Warp {
     pub cluster_arrived: Mask,
     pub cluster_unwaited: Mask,
     pub spin: Spin,
+    pub pace: Pace,
 }
 
 impl Warp {
     pub fn vacant(seat: u32, rank: u32) -> Self {
-        let (paths, waits, registers, stacks, views, spin) = Default::default();
+        let (paths, waits, registers, stacks, views, spin, pace) = Default::default();
         let id = WarpId::new(0, 0);
         Self {
             id,
@@ -74,13 +75,14 @@ impl Warp {
             cluster_arrived: 0,
             cluster_unwaited: 0,
             spin,
+            pace,
         }
     }
 
     /// Takes over the storage of a warp that has ended.
     pub fn start(&mut self, id: WarpId, live: Mask, site: Site, time: Time) {
         (self.id, self.live, self.time, self.barrier) = (id, live, time, 0);
-        (self.cluster_arrived, self.cluster_unwaited, self.spin) = Default::default();
+        (self.cluster_arrived, self.cluster_unwaited, self.spin, self.pace) = Default::default();
         self.views.fill_with(View::default);
         self.stacks.iter_mut().for_each(Vec::clear);
         self.resume(site, live);
@@ -145,6 +147,15 @@ impl Warp {
         match input {
             Input::Register(register) => &self.registers[base + register as usize],
             Input::Constant(index) => &constants[index as usize],
+        }
+    }
+
+    #[inline]
+    pub fn set_row(&mut self, base: usize, register: Register, mask: Mask, values: &Row) {
+        if mask == Mask::MAX {
+            self.registers[base + register as usize] = *values;
+        } else {
+            self.fill(base, register, mask, |lane| values[lane]);
         }
     }
 

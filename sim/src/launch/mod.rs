@@ -1,5 +1,6 @@
 //! Modules, kernels and launches.
 
+mod parameters;
 mod run;
 mod shape;
 
@@ -159,8 +160,8 @@ impl<'a> LaunchBuilder<'a> {
     pub fn launch(&mut self, config: LaunchConfig) -> Result<Counts, Error> {
         self.owners.iter().try_for_each(|owner| self.device.check_owns(owner))?;
         let (program, state) = (&self.kernel.program, &mut *self.device.state());
-        shape::check_arguments(program, &self.arguments)?;
+        let parameters = parameters::pack(program, &self.arguments)?;
         let shape = shape::Shape::new(program, config, self.cluster, state.options.resident)?;
-        run::run(state, self.kernel, &self.arguments, &shape, &mut *self.on_progress)
+        run::run(state, self.kernel, &self.arguments, &parameters, &shape, &mut *self.on_progress)
     }
 }

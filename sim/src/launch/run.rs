@@ -8,7 +8,7 @@ use crate::device::State;
 use crate::execute::{Calls, Checked, SharedLayout, Transfers, World};
 use crate::memory::{CODE_WINDOW, Memory, Place, Region};
 use crate::model::{Histories, Model};
-use crate::program::{Action, Constant, Op, Program};
+use crate::program::{Constant, Program};
 use crate::race::Races;
 use crate::read::{Initial, Symbol, Variable};
 use crate::report::Reporter;
@@ -20,13 +20,15 @@ pub fn run(
     state: &mut State,
     kernel: &Function,
     arguments: &[Vec<u8>],
+    packed: &[u8],
     shape: &Shape,
     on_progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Counts, Error> {
     let (program, geometry) = (&*kernel.program, shape.geometry);
     let statics = load_statics(state, kernel)?;
     let State { options, random, memory, .. } = state;
-    let parameters = pass_arguments(memory, program, arguments)?;
+    let parameters = memory.allocate(Space::Param, "the kernel's parameters".to_owned(), packed.len())?;
+    memory.regions[parameters as usize].bytes[..packed.len()].copy_from_slice(packed);
     let renamed = name_arguments(memory, arguments);
     let shared = add_shared_memory(memory, program, shape);
 
@@ -36,12 +38,11 @@ pub fn run(
         Constant::Parameter { offset } => memory.address(parameters).wrapping_add(offset),
     };
     let constants = program.constants.iter().map(|constant| [value(constant); 32]).collect();
-    let is_strong_load =
-        |op: &Op| matches!(op, Op::Access(access) if access.action == Action::Load && access.semantics.scope.is_some());
-    let loads_may_be_stale =
-        !options.lockstep && program.code.iter().any(|instruction| is_strong_load(&instruction.op));
-    let histories = Histories::new(loads_may_be_stale, !program.has_independent_lanes());
-    let (model, races, progress) = (Model::new(geometry), Races::new(geometry), Progress::default());
+    let keeps_older = !options.lockstep && program.has_strong_loads();
+    let kept_regions = if program.reads_shared_strongly() { u32::MAX } else { shared.first_region };
+    let histories = Histories::new(kept_regions, keeps_older, !program.has_independent_lanes());
+    let (model, races, progress) =
+        (Model::new(geometry, program.narrowest_acquire()), Races::new(geometry), Progress::default());
     let world = World {
         program,
         geometry,
@@ -71,7 +72,7 @@ pub fn run(
 }
 
 fn variable_name(kind: &str, variable: &Variable) -> String {
-    if variable.at == 0 {
+    if variable.is_reserved() {
         variable.name.clone()
     } else {
         format!("{kind} `{:#}`", rustc_demangle::demangle(&variable.name))
@@ -116,16 +117,6 @@ fn load_statics(state: &mut State, kernel: &Function) -> Result<Vec<u32>, Error>
         }
     }
     Ok(program.statics.iter().map(|variable| statics[&key(variable)]).collect())
-}
-
-fn pass_arguments(memory: &mut Memory, program: &Program, arguments: &[Vec<u8>]) -> Result<u32, Error> {
-    let slots = &program.routines[&program.kernel].parameters;
-    let size = slots.last().map_or(0, |slot| slot.offset + slot.size);
-    let region = memory.allocate(Space::Param, "the kernel's parameters".to_owned(), size as usize)?;
-    for (slot, argument) in slots.iter().zip(arguments) {
-        memory.regions[region as usize].bytes[slot.offset as usize..][..argument.len()].copy_from_slice(argument);
-    }
-    Ok(region)
 }
 
 /// Names each buffer for the first argument that points into it. Returns the names that they had.

@@ -83,20 +83,3 @@ impl Shape {
         Ok(Self { geometry, resident_blocks, dynamic_bytes, shared_sizes })
     }
 }
-
-pub fn check_arguments(program: &Program, arguments: &[Vec<u8>]) -> Result<(), Error> {
-    let kernel = &program.source.functions[program.kernel as usize];
-    let (name, sizes) = (&kernel.name, kernel.parameters.iter().map(|parameter| parameter.size));
-    let listed = sizes.clone().map(|size| size.to_string()).collect::<Vec<_>>().join(", ");
-    let wanted = match sizes.len() {
-        0 => "no arguments".to_owned(),
-        1 => format!("1 argument, of {listed} bytes"),
-        count => format!("{count} arguments, of {listed} bytes"),
-    };
-    require!(arguments.len() == sizes.len(), "`{name}` takes {wanted}, and was given {}", arguments.len());
-    for (index, (argument, size)) in arguments.iter().zip(sizes).enumerate() {
-        let given = argument.len();
-        require!(given == size, "argument {index} of `{name}` must have {size} bytes, and has {given}; a buffer has 8");
-    }
-    Ok(())
-}

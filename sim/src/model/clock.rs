@@ -4,8 +4,9 @@
 //! time that it releases. A clock is a trie over warps, shared between its copies, in which one node's *floor* can
 //! stand for a whole block.
 
-use std::cell::RefCell;
-use std::rc::{Rc, Weak};
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::geometry::{Mask, Thread, WarpId, first_lane, lanes_where};
 
@@ -34,8 +35,30 @@ struct Node {
     /// No thread under it is known past here.
     latest: Time,
     below: Below,
-    /// A node that adds nothing to this one. Joining the two again is then free.
-    includes: RefCell<Weak<Node>>,
+    version: Version,
+    /// Whether another node has the next version.
+    has_successor: Cell<bool>,
+    /// The last node that was found to add nothing to this one.
+    includes: Cell<Version>,
+}
+
+/// Nodes that grow one from another form a line, in which each includes the earlier ones. Joining two of a line,
+/// such as two states of one counter's releases, is then free.
+#[derive(Clone, Copy)]
+struct Version {
+    line: u64,
+    number: u64,
+}
+
+impl Version {
+    fn first() -> Self {
+        static LINES: AtomicU64 = AtomicU64::new(0);
+        Self { line: LINES.fetch_add(1, Ordering::Relaxed), number: 0 }
+    }
+
+    fn includes(self, other: Self) -> bool {
+        self.line == other.line && self.number >= other.number
+    }
 }
 
 enum Below {
@@ -62,19 +85,21 @@ impl Depth {
 
     pub fn lanes(self, stamp: Stamp) -> Known {
         let times = std::array::from_fn(|lane| if stamp.lanes >> lane & 1 == 1 { stamp.time } else { 0 });
-        self.path(stamp.warp, 0, Node::new(0, stamp.time, Below::Lanes(Box::new(times))))
+        self.path(stamp.warp, 0, Node::new(Version::first(), 0, stamp.time, Below::Lanes(Box::new(times))))
     }
 
     pub fn block(self, block: u32, time: Time) -> Known {
         let below = Below::Children { shift: WarpId::INDEX_BITS - LEVEL_BITS, children: Default::default() };
-        self.path(WarpId::new(block, 0), WarpId::INDEX_BITS, Node::new(time, time, below))
+        self.path(WarpId::new(block, 0), WarpId::INDEX_BITS, Node::new(Version::first(), time, time, below))
     }
 
     fn path(self, warp: WarpId, from: u32, leaf: Rc<Node>) -> Known {
+        // Only nodes of one level are compared, so these can share a version.
+        let version = leaf.version;
         Known(Some((from..self.0).step_by(LEVEL_BITS as usize).fold(leaf, |child, shift| {
             let (latest, mut children) = (child.latest, <[_; FAN_OUT]>::default());
             children[(warp.0 >> shift) as usize % FAN_OUT] = Some(child);
-            Node::new(0, latest, Below::Children { shift, children })
+            Node::new(version, 0, latest, Below::Children { shift, children })
         })))
     }
 }
@@ -123,12 +148,14 @@ fn join(a: &Option<Rc<Node>>, b: &Option<Rc<Node>>) -> Option<Rc<Node>> {
 }
 
 impl Node {
-    fn new(floor: Time, latest: Time, below: Below) -> Rc<Self> {
-        Rc::new(Self { floor, latest, below, includes: RefCell::default() })
+    fn new(version: Version, floor: Time, latest: Time, below: Below) -> Rc<Self> {
+        Rc::new(Self { floor, latest, below, version, has_successor: Cell::new(false), includes: Cell::new(version) })
     }
 
-    fn surely_includes(&self, other: &Rc<Self>) -> bool {
-        self.floor >= other.latest || self.includes.borrow().as_ptr() == Rc::as_ptr(other)
+    fn surely_includes(&self, other: &Self) -> bool {
+        self.floor >= other.latest
+            || self.version.includes(other.version)
+            || self.includes.get().includes(other.version)
     }
 
     fn is_made_of(&self, floor: Time, below: &Below) -> bool {
@@ -144,7 +171,7 @@ impl Node {
 
     /// Returns one of the two wherever it can, so that copies go on sharing.
     fn join(a: &Rc<Self>, b: &Rc<Self>) -> Rc<Self> {
-        if Rc::ptr_eq(a, b) || a.surely_includes(b) {
+        if a.surely_includes(b) {
             return a.clone();
         }
         if b.surely_includes(a) {
@@ -166,9 +193,14 @@ impl Node {
         } else if a.is_made_of(floor, &below) {
             (a.clone(), b)
         } else {
-            (Self::new(floor, a.latest.max(b.latest), below), b)
+            let (version, other) =
+                match [(a, b), (b, a)].into_iter().find(|(node, _)| !node.has_successor.replace(true)) {
+                    Some((node, other)) => (Version { number: node.version.number + 1, ..node.version }, other),
+                    None => (Version::first(), b),
+                };
+            (Self::new(version, floor, a.latest.max(b.latest), below), other)
         };
-        joined.includes.replace(Rc::downgrade(included));
+        joined.includes.set(included.version);
         joined
     }
 }

@@ -10,11 +10,37 @@ pub struct Crowd {
     rest: Option<Box<Rest>>,
 }
 
+/// Bounds on the warps and the times of some accesses.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub lowest: WarpId,
+    pub highest: WarpId,
+    latest: Time,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self { lowest: WarpId(u32::MAX), highest: WarpId(0), latest: 0 }
+    }
+}
+
+impl Extent {
+    #[inline]
+    pub fn include(&mut self, warp: WarpId, time: Time) {
+        *self = Self { lowest: self.lowest.min(warp), highest: self.highest.max(warp), latest: self.latest.max(time) };
+    }
+
+    /// Whether all are by the threads of `block`, from before they met at time `barrier`.
+    #[inline]
+    pub fn is_before(&self, block: u32, barrier: Time) -> bool {
+        let first = WarpId::new(block, 0);
+        self.lowest >= first && self.highest < first.agent() && self.latest <= barrier
+    }
+}
+
 struct Rest {
     stamps: HashTable<Stamp>,
-    lowest: WarpId,
-    highest: WarpId,
-    latest: Time,
+    extent: Extent,
     /// A clock that covers every member, so that its copies need not look at each.
     covered_by: Option<Known>,
 }
@@ -63,11 +89,10 @@ impl Crowd {
         self.rest.as_ref().map_or(1, |rest| rest.stamps.len())
     }
 
-    /// Its lowest and highest warps, and its latest time.
     #[inline]
-    pub fn extent(&self) -> (WarpId, WarpId, Time) {
-        let first = self.first;
-        self.rest.as_ref().map_or((first.warp, first.warp, first.time), |rest| (rest.lowest, rest.highest, rest.latest))
+    pub fn extent(&self) -> Extent {
+        let Stamp { warp, time, .. } = self.first;
+        self.rest.as_ref().map_or(Extent { lowest: warp, highest: warp, latest: time }, |rest| rest.extent)
     }
 
     pub fn is_covered_by(&mut self, known: &Known) -> bool {
@@ -85,8 +110,7 @@ impl Crowd {
 impl Rest {
     #[cold]
     fn new(first: Stamp) -> Box<Self> {
-        let mut rest =
-            Self { stamps: HashTable::new(), lowest: first.warp, highest: first.warp, latest: 0, covered_by: None };
+        let mut rest = Self { stamps: HashTable::new(), extent: Extent::default(), covered_by: None };
         rest.insert(first);
         Box::new(rest)
     }
@@ -101,7 +125,6 @@ impl Rest {
             }
         }
         self.stamps.insert_unique(hash(&stamp), stamp, hash);
-        (self.lowest, self.highest) = (self.lowest.min(stamp.warp), self.highest.max(stamp.warp));
-        self.latest = self.latest.max(stamp.time);
+        self.extent.include(stamp.warp, stamp.time);
     }
 }

@@ -33,6 +33,8 @@ struct Location {
 
 pub struct Histories {
     pages: Pages<Option<Granules<Vec<Location>>>>,
+    /// No strong read looks at the regions from this one up, so they need no history.
+    kept_regions: u32,
     /// False if no load will ask for an older value.
     keeps_older: bool,
     /// Whether a warp sees its own lanes' writes at once, as before sm_70.
@@ -40,8 +42,13 @@ pub struct Histories {
 }
 
 impl Histories {
-    pub fn new(keeps_older: bool, warps_are_coherent: bool) -> Self {
-        Self { pages: Pages::default(), keeps_older, warps_are_coherent }
+    pub fn new(kept_regions: u32, keeps_older: bool, warps_are_coherent: bool) -> Self {
+        Self { pages: Pages::default(), kept_regions, keeps_older, warps_are_coherent }
+    }
+
+    #[inline]
+    pub fn keeps(&self, region: u32) -> bool {
+        region < self.kept_regions
     }
 
     #[inline]
@@ -91,6 +98,9 @@ impl Histories {
         is_update: bool,
         [old, new]: [u128; 2],
     ) {
+        if !self.keeps(place.region) {
+            return;
+        }
         let (bytes, locations) =
             (place.bytes(size), &mut self.pages.entry(place).get_or_insert_with(granules)[place.granule()]);
         let index = locations.iter().position(|location| location.is_exactly(bytes));

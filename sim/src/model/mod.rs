@@ -8,7 +8,7 @@ mod view;
 use rustc_hash::FxHashMap;
 
 pub use clock::{Clock, Depth, Known, Stamp, Time};
-pub use crowd::Crowd;
+pub use crowd::{Crowd, Extent};
 pub use history::Histories;
 pub use view::{Actor, Link, Release, Releases, View, Writer};
 
@@ -21,13 +21,21 @@ pub struct Model {
     pub geometry: Geometry,
     pub depth: Depth,
     now: Time,
+    /// No acquire in the program has a narrower scope, so a wider release need not be filed under one.
+    narrowest_acquire: Scope,
     /// What the `fence.sc`s of each scope have put in order so far.
     sequenced: FxHashMap<Instance, Known>,
 }
 
 impl Model {
-    pub fn new(geometry: Geometry) -> Self {
-        Self { geometry, depth: Depth::new(geometry.blocks()), now: 0, sequenced: FxHashMap::default() }
+    pub fn new(geometry: Geometry, narrowest_acquire: Scope) -> Self {
+        Self {
+            geometry,
+            depth: Depth::new(geometry.blocks()),
+            now: 0,
+            narrowest_acquire,
+            sequenced: FxHashMap::default(),
+        }
     }
 
     /// A time later than any so far. Whoever releases must take one, to set its later accesses apart.
@@ -56,18 +64,21 @@ impl Model {
     }
 
     fn add_releases(&self, actor: &Actor, semantics: Semantics, releases: &mut Releases) {
-        let own = semantics.scope.filter(|_| semantics.releases).map(|scope| Release {
-            clock: actor.view.clock.clone().with(&self.depth.lanes(actor.stamp)),
-            site: actor.site,
-            scope,
-        });
-        for instance in self.geometry.instances(actor.stamp.warp.block(), Scope::Gpu) {
-            let fenced = || {
-                let (fence, time) = actor.view.pending.as_ref()?.fenced[instance.scope as usize].clone()?;
-                Some(Release { clock: fence.clock.with(&self.depth.lanes(Stamp { time, ..actor.stamp })), ..fence })
+        let own = semantics
+            .scope
+            .filter(|_| semantics.releases)
+            .map(|scope| (Release { clock: actor.view.clock.clone(), site: actor.site, scope }, actor.stamp.time));
+        let block = actor.stamp.warp.block();
+        for instance in self.geometry.instances(block, Scope::Gpu) {
+            let fenced = || actor.view.pending.as_ref()?.fenced[instance.scope as usize].as_ref();
+            let Some((release, time)) = own.as_ref().filter(|(own, _)| instance.scope <= own.scope).or_else(fenced)
+            else {
+                continue;
             };
-            if let Some(release) = own.clone().filter(|own| instance.scope <= own.scope).or_else(fenced) {
-                releases.add(instance, release);
+            let narrowest = self.geometry.instances(block, release.scope.min(self.narrowest_acquire)).last();
+            if narrowest.is_some_and(|narrowest| instance.scope >= narrowest.scope) {
+                let clock = release.clock.clone().with(&self.depth.lanes(Stamp { time: *time, ..actor.stamp }));
+                releases.add(instance, Release { clock, ..*release });
             }
         }
     }

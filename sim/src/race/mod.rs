@@ -8,11 +8,12 @@ use rustc_hash::FxHashSet;
 
 use crate::geometry::{Geometry, Thread};
 use crate::memory::Place;
-use crate::model::{Actor, Crowd, Stamp};
-use crate::pages::{Granules, PAGE_BYTES, Pages, granules};
+use crate::model::{Actor, Crowd, Extent, Stamp};
+use crate::pages::{Granules, PAGE_BYTES, Pages};
 use crate::program::Site;
 use crate::types::Scope;
-use deferred::Reads;
+pub use deferred::Spread;
+use deferred::{Reads, Updates};
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,16 +73,14 @@ struct Group {
     members: Crowd,
 }
 
-enum Page {
-    /// Most memory that a kernel reads it never writes, so until then its reads are only listed.
-    OnlyRead(Vec<Reads>),
-    Checked(Granules<Vec<Group>>),
-}
-
-impl Default for Page {
-    fn default() -> Self {
-        Self::OnlyRead(Vec::new())
-    }
+#[derive(Default)]
+struct Page {
+    /// Most memory that a kernel reads it never writes, and such a page never needs these.
+    groups: Option<Granules<Vec<Group>>>,
+    /// Of the accesses to a shared page that are in `groups`.
+    extent: Extent,
+    reads: Vec<Reads>,
+    updates: Vec<Updates>,
 }
 
 pub struct Races {
@@ -108,7 +107,9 @@ impl Races {
     #[inline]
     pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, mut is_observed: impl FnMut() -> bool) {
         let (bytes, mut own) = (place.bytes(touch.size.into()), None);
-        let groups = &mut self.pages.entry(place).checked(&mut self.checked_bytes)[place.granule()];
+        let page = self.pages.entry(place);
+        page.extent.include(actor.stamp.warp, actor.stamp.time);
+        let groups = &mut page.sort_out(&mut self.checked_bytes)[place.granule()];
         for (index, group) in groups.iter_mut().enumerate().filter(|(_, group)| group.bytes & bytes != 0) {
             if group.is_for(actor.site, touch, bytes) {
                 own = Some(index);
@@ -146,23 +147,8 @@ impl Races {
     }
 
     pub fn forget(&mut self, region: u32) {
-        let checked = self.pages.take(region).iter().filter(|page| matches!(page, Page::Checked(_))).count();
+        let checked = self.pages.take(region).iter().filter(|page| page.groups.is_some()).count();
         self.checked_bytes -= checked * PAGE_BYTES as usize;
-    }
-}
-
-impl Page {
-    #[inline]
-    fn checked(&mut self, checked_bytes: &mut usize) -> &mut Granules<Vec<Group>> {
-        if let Self::OnlyRead(reads) = self {
-            let mut page = granules();
-            reads.iter().for_each(|reads| reads.record_in(&mut page));
-            (*self, *checked_bytes) = (Self::Checked(page), *checked_bytes + PAGE_BYTES as usize);
-        }
-        match self {
-            Self::Checked(page) => page,
-            Self::OnlyRead(_) => unreachable!("it was replaced above"),
-        }
     }
 }
 
@@ -180,10 +166,11 @@ impl Findings {
         if !touch.writes && !group.touch.writes {
             return true;
         }
-        let ((lowest, highest, latest), block) = (group.members.extent(), actor.stamp.warp.block());
-        let is_own_block = lowest.block() == block && highest.block() == block && !highest.is_agent();
-        let holds_all = |scope| [lowest, highest].iter().all(|warp| self.geometry.in_scope(scope, block, warp.block()));
-        is_own_block && latest <= actor.barrier
+        let (extent, block) = (group.members.extent(), actor.stamp.warp.block());
+        let holds_all = |scope| {
+            [extent.lowest, extent.highest].iter().all(|warp| self.geometry.in_scope(scope, block, warp.block()))
+        };
+        extent.is_before(block, actor.barrier)
             || touch.common_scope(group.touch).is_some_and(holds_all)
             || touch.is_word_around(group.touch)
             || group.touch.is_word_around(touch)

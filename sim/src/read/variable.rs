@@ -36,10 +36,14 @@ pub enum Initial {
 }
 
 impl Variable {
-    /// Zeroed memory that no declaration names.
-    pub fn unnamed(name: &str, space: Space, size: usize) -> Self {
+    /// Memory that the driver provides, and no declaration names.
+    pub fn reserved(name: &str, space: Space, size: usize) -> Self {
         let (name, space) = (name.to_owned(), Some(space));
         Self { name, at: 0, space, ty: Type::U32, size, align: 4, is_extern: false, initial: Vec::new() }
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.at == 0
     }
 
     pub(super) fn read_parameter(cursor: &mut Cursor) -> Result<Self, Refusal> {

@@ -21,6 +21,7 @@ pub enum Stall {
 /// Threads that do the same thing at the same place.
 struct Group {
     site: Site,
+    stage: Option<Stage>,
     first: Thread,
     threads: u32,
     doing: String,
@@ -34,7 +35,7 @@ impl Reporter<'_> {
         let held = in_order.iter().flat_map(|warp| warp.waits.iter().map(|wait| waiter(warp, wait)));
         let mut groups = Vec::<Group>::new();
         for group in spinning.chain(held) {
-            match groups.iter_mut().find(|other| other.site == group.site) {
+            match groups.iter_mut().find(|other| (other.site, other.stage) == (group.site, group.stage)) {
                 Some(other) => other.threads += group.threads,
                 None => groups.push(group),
             }
@@ -85,7 +86,7 @@ fn spinner(world: &World, warp: &Warp, path: &Path) -> Group {
         Some(poll) => (poll.site, format!("polls {}", place_name(world, poll.place))),
         None => (latch, "loops for ever".to_owned()),
     };
-    Group { site, first: warp.thread(path.lanes), threads: path.lanes.count_ones(), doing }
+    Group { site, stage: None, first: warp.thread(path.lanes), threads: path.lanes.count_ones(), doing }
 }
 
 fn waiter(warp: &Warp, wait: &Wait) -> Group {
@@ -96,5 +97,11 @@ fn waiter(warp: &Warp, wait: &Wait) -> Group {
         Stage::Block(number) => format!("waits at the block's barrier {number}"),
         Stage::Cluster => "waits at the cluster's barrier".to_owned(),
     };
-    Group { site: wait.site, first: warp.thread(wait.lanes), threads: wait.lanes.count_ones(), doing }
+    Group {
+        site: wait.site,
+        stage: Some(wait.stage),
+        first: warp.thread(wait.lanes),
+        threads: wait.lanes.count_ones(),
+        doing,
+    }
 }

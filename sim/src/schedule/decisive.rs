@@ -1,10 +1,9 @@
 //! Finds the registers that decide what a loop does. A count of tries, or a time to sleep, may change for ever in a
 //! loop that is stuck, so those must not count.
 
-use crate::program::{Instruction, Op, Pc, Program, Register};
+use crate::program::{Decisive, Instruction, Op, Pc, Program, Special};
 
-/// Those that the loop from `head` to `latch` carries round, and that reach an exit, an address or a stored value.
-pub fn decisive_registers(program: &Program, function: u32, head: Pc, latch: Pc) -> Vec<Register> {
+pub fn decisive(program: &Program, function: u32, head: Pc, latch: Pc) -> Decisive {
     let (routine, code) = (&program.routines[&function], &program.code[head as usize..=latch as usize]);
     let mut is_wanted = vec![false; routine.registers as usize];
     let mut is_decisive = vec![false; code.len()];
@@ -32,7 +31,10 @@ pub fn decisive_registers(program: &Program, function: u32, head: Pc, latch: Pc)
     written.retain(|&register| register < routine.first_scratch && is_wanted[register as usize]);
     written.sort_unstable();
     written.dedup();
-    written
+    let may_read_time =
+        |instruction: &Instruction| matches!(instruction.op, Op::Special(Special::Time, _) | Op::Call(_));
+    let time = code.iter().zip(is_decisive).any(|(instruction, decides)| decides && may_read_time(instruction));
+    Decisive { registers: written, time }
 }
 
 /// Whether a branch leaves the loop, or has anything decisive before its two ways meet again.

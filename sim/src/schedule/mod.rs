@@ -1,11 +1,13 @@
 //! Starts blocks, gives warps their turns, and tells when none can go on.
 
 mod decisive;
+mod pace;
 mod policy;
 mod queue;
 mod spin;
 
-pub use decisive::decisive_registers;
+pub use decisive::decisive;
+pub use pace::{Laps, Pace};
 pub use spin::{Poll, Progress, Spin};
 
 use crate::execute::{BlockBarriers, ClusterBarrier, Executor, Halt, Pause, Stage, Step, Warp, World};
@@ -83,7 +85,7 @@ impl<'w, 'r> Machine<'w, 'r> {
                 self.report_races();
                 self.settle(index, pause)?;
             }
-            choice = if budget > 0 { policy::lowest_path(&mut self.warps[index], &self.world.calls) } else { None };
+            choice = if budget > 0 { self.policy.lowest_path(&mut self.warps[index], &self.world.calls) } else { None };
         }
         self.queue.push(index, &self.warps[index]);
         Ok(())
@@ -170,8 +172,9 @@ impl<'w, 'r> Machine<'w, 'r> {
     #[inline]
     fn report_races(&mut self) {
         if self.world.checked.races.has_unreported() {
-            for race in self.world.checked.races.take_unreported() {
-                self.reporter.race(&self.world, &self.warps, &race);
+            let races = self.world.checked.races.take_unreported();
+            for race in races.iter().filter(|race| !self.world.is_reserved(race.place)) {
+                self.reporter.race(&self.world, &self.warps, race);
             }
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Running the lanes that are furthest behind makes a warp converge. Now and then some *stray* ahead instead.
 
+use super::Laps;
 use crate::execute::{Calls, Path, Reach, Warp};
 use crate::program::Pc;
 use crate::random::Random;
@@ -48,21 +49,22 @@ impl Policy {
         }
         let period = self.stray_period.map(|period| if self.is_erratic() { period } else { 4 * period });
         if warp.paths.is_empty() || !period.is_some_and(|period| random.one_in(period)) {
-            return lowest_path(warp, calls);
+            return self.lowest_path(warp, calls);
         }
         let path = warp.paths.swap_remove(random.below(warp.paths.len()));
         let strays = Some(path.lanes & random.word()).filter(|&lanes| lanes != 0).unwrap_or(path.lanes);
         warp.park(Path { lanes: path.lanes & !strays, ..path });
-        // Lanes that get a lap ahead stay out of step for good, which slows a long run.
-        Some((Path { lanes: strays, ..path }, Reach { instructions: 0, pc: Pc::MAX, laps: self.is_erratic() }))
+        let laps = if self.is_erratic() { Laps::Free } else { Laps::None };
+        Some((Path { lanes: strays, ..path }, Reach { instructions: 0, pc: Pc::MAX, laps }))
     }
-}
 
-/// Takes the lanes that are furthest behind. They may run until they reach the next.
-pub fn lowest_path(warp: &mut Warp, calls: &Calls) -> Option<(Path, Reach)> {
-    let active = warp.paths.iter().enumerate().filter(|(_, path)| !path.is_resting);
-    let path = warp.paths.swap_remove(active.min_by(|(_, a), (_, b)| calls.order(a.site, b.site))?.0);
-    let others = warp.paths.iter().filter_map(|other| calls.position_in(path.site.context, other.site));
-    let pc = others.filter(|&pc| pc > path.site.pc).min().unwrap_or(Pc::MAX);
-    Some((path, Reach { instructions: 0, pc, laps: true }))
+    /// Takes the lanes that are furthest behind. They may run until they reach the next.
+    pub fn lowest_path(&self, warp: &mut Warp, calls: &Calls) -> Option<(Path, Reach)> {
+        let active = warp.paths.iter().enumerate().filter(|(_, path)| !path.is_resting);
+        let path = warp.paths.swap_remove(active.min_by(|(_, a), (_, b)| calls.order(a.site, b.site))?.0);
+        let others = warp.paths.iter().filter_map(|other| calls.position_in(path.site.context, other.site));
+        let pc = others.filter(|&pc| pc > path.site.pc).min().unwrap_or(Pc::MAX);
+        let laps = if self.is_erratic() && self.stray_period.is_some() { Laps::Free } else { Laps::Evened };
+        Some((path, Reach { instructions: 0, pc, laps }))
+    }
 }

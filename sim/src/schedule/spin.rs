@@ -42,9 +42,12 @@ impl Progress {
         (self.advances, self.polls_since_advance) = (self.advances + 1, 0);
     }
 
-    /// Counts a read of a timer, and returns how many there have been with nothing else happening.
-    pub fn idle_timer_reads(&mut self) -> u64 {
+    pub fn read_timer(&mut self) {
         self.timer_reads_since_change += 1;
+    }
+
+    /// How many there have been with nothing else happening.
+    pub fn idle_timer_reads(&self) -> u64 {
         self.timer_reads_since_change
     }
 
