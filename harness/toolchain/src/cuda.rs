@@ -69,6 +69,15 @@ impl Toolchain {
 
     /// Compiles CUDA C++17 to PTX for `sm`. libcu++ is on the include path.
     pub fn nvcc(&self, source: &str, sm: &str) -> Result<String> {
+        self.run_nvcc(source, sm, &[])
+    }
+
+    /// As [`Toolchain::nvcc`], with the lines of `kernels.cu` for the simulator's reports.
+    pub fn nvcc_with_lines(&self, source: &str, sm: &str) -> Result<String> {
+        self.run_nvcc(source, sm, &["--generate-line-info"])
+    }
+
+    fn run_nvcc(&self, source: &str, sm: &str, options: &'static [&str]) -> Result<String> {
         let scratch = tempfile::tempdir()?;
         fs::write(scratch.path().join("kernels.cu"), source)?;
         let nvcc = cmd!(
@@ -83,6 +92,10 @@ impl Toolchain {
             self.cuda_bin.join("../targets/x86_64-linux/include"),
             "kernels.cu",
         );
+        let nvcc = nvcc.before_spawn(move |command| {
+            command.args(options);
+            Ok(())
+        });
         capture(&nvcc.dir(scratch.path())).context("nvcc failed")?;
         Ok(fs::read_to_string(scratch.path().join("kernels.ptx"))?)
     }

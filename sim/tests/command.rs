@@ -1,0 +1,103 @@
+//! `nvptx-sim`, as a shell sees it.
+#![cfg(feature = "cli")]
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+/// Adds `step` to a cell for each byte of a slice that is not zero. `race.ptx` has the scope of one block.
+const PTX: &str = "
+.version 8.0
+.target sm_90
+.address_size 64
+.entry count(.param .align 8 .b8 bytes[16], .param .u64 cell, .param .f32 step) {
+    .reg .b64 %start, %len, %me, %cell; .reg .b32 %byte, %step; .reg .pred %skip;
+    ld.param.v2.u64 {%start, %len}, [bytes]; ld.param.u64 %cell, [cell]; ld.param.f32 %step, [step];
+    cvt.u64.u32 %me, %tid.y; setp.ge.u64 %skip, %me, %len; @%skip ret;
+    add.u64 %start, %start, %me; ld.u8 %byte, [%start]; setp.eq.u32 %skip, %byte, 0;
+    @!%skip red.gpu.add.f32 [%cell], %step;
+}";
+
+/// The exit code, the output and the errors.
+fn run(arguments: &str, cores: &str) -> (i32, String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("good.ptx", PTX),
+        ("race.ptx", &PTX.replace(".gpu", ".cta")),
+        ("cut.ptx", &PTX[..200]),
+        ("bytes.bin", "a\0c"),
+    ];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text.replace('\n', "\r\n")).unwrap());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nvptx-sim"));
+    let output =
+        command.args(arguments.split(' ')).current_dir(&folder).env("RAYON_NUM_THREADS", cores).output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+const LAUNCH: &str = "count --grid 2 --block 1,4 file:bytes.bin u64:3 buffer:f32:0.5,-inf f32:2";
+
+#[test]
+fn a_clean_run_prints_its_buffers_and_exits_0() {
+    let expected = "argument 0: [97, 0, 99]\nargument 2: [8.5, -inf]\nNo fault in 3 seeds.\n";
+    assert_eq!(run(&format!("good.ptx {LAUNCH} --seeds 3"), "1"), (0, expected.to_owned(), String::new()));
+}
+
+#[test]
+fn json_has_a_line_for_each_seed_whatever_the_cores() {
+    let arguments = format!("race.ptx {LAUNCH} --json --seed 5 --seeds 50");
+    let (code, output, _) = run(&arguments, "1");
+    assert_eq!((code, &output), (1, &run(&arguments, "7").1));
+    assert_eq!(output.lines().count(), 50);
+    for (seed, line) in (5..).zip(output.lines()) {
+        let line: Value = serde_json::from_str(line).unwrap();
+        assert_eq!(
+            [&line["seed"], &line["atomics"], &line["faults"][0]["kind"]],
+            [&json!(seed), &json!(4), &json!("race")]
+        );
+        assert_eq!(line["buffers"], json!([[97, 0, 99], [8.5, "-inf"]]));
+        assert!(line["faults"][0]["message"].as_str().unwrap().contains(&format!("(seed {seed})")));
+    }
+    assert_eq!(run(&format!("race.ptx {LAUNCH} --json --seed 54"), "1").1.trim_end(), output.lines().last().unwrap());
+}
+
+#[test]
+fn text_shows_a_fault_once() {
+    let (code, output, _) = run(&format!("race.ptx {LAUNCH} --seeds 9"), "2");
+    assert_eq!((code, output.matches("race: ").count()), (1, 1), "{output}");
+    assert!(output.contains("PTX line 10") && output.contains("Faulty in 9 of 9 seeds"), "{output}");
+}
+
+#[test]
+fn bad_input_gets_one_error_and_exits_2() {
+    let cases = [
+        ("missing.ptx count --grid 1 --block 1", "cannot read missing.ptx"),
+        ("bytes.bin count --grid 1 --block 1", "not PTX"),
+        ("cut.ptx count --grid 1 --block 1", "cut.ptx: PTX line 6"),
+        ("good.ptx sum --grid 1 --block 1", "no kernel `sum`; it has `count`"),
+        ("good.ptx count --grid 1 --block 1", "takes 3 arguments"),
+        ("good.ptx count --grid 1,x --block 1", "X,Y,Z"),
+        ("good.ptx count --grid 1 --block 1 --seeds 0", "--seeds"),
+        ("good.ptx count --grid 1 --block 1 7", "write one as u32:7"),
+        ("good.ptx count --grid 1 --block 1 u8:256", "`256` is not a value of type u8"),
+        ("good.ptx count --grid 1 --block 1 zeros:f16:1", "`f16` is not a type"),
+        ("good.ptx count --grid 1 --block 1 zeros:u64:999999999999", "over the limit"),
+        ("good.ptx count --grid 1 --block 1 file:missing", "cannot read missing"),
+        (
+            "good.ptx count --grid 1 --block 2000 --seeds 9 --json zeros:u8:1 u64:1 zeros:f32:1 f32:1",
+            "1 to 1024 threads",
+        ),
+        (
+            "good.ptx count --grid 1 --block 1 zeros:u8:1 u64:1 zeros:f32:1 f64:1",
+            "argument 3 of `count` must have 4 bytes",
+        ),
+    ];
+    for (arguments, words) in cases {
+        let (code, output, errors) = run(arguments, "2");
+        assert_eq!((code, &output[..], errors.matches("error:").count()), (2, "", 1), "{arguments}: {errors}");
+        assert!(errors.contains(words), "{arguments}: {errors}");
+    }
+}

@@ -1,0 +1,202 @@
+//! Each rule of what races, beside its nearest case that does not.
+
+use nvptx_atomics_sim::FaultKind::Race;
+
+use crate::support::{Test, kernel};
+
+/// Each text runs in a block of its own.
+fn blocks(texts: &[&str]) -> Test {
+    let code = texts.iter().enumerate().map(|(block, text)| {
+        format!("setp.ne.u32 %p7, %block, {block}; @%p7 bra after{block};\n{text}\nafter{block}:")
+    });
+    kernel(&code.collect::<String>()).grid(texts.len() as u32, 1)
+}
+
+/// Repeats `read` until it leaves `value` in `%r1`.
+fn until(value: u32, read: &str) -> String {
+    format!("{{ again: {read}; setp.ne.u32 %p1, %r1, {value}; @%p1 bra again; }}")
+}
+
+#[test]
+fn two_accesses() {
+    let cases = [
+        ("ld.u32 %r1, [%data];", "ld.u32 %r1, [%data];", false),
+        ("st.u32 [%data], 1;", "st.u32 [%data], 1;", true),
+        ("st.u32 [%data], 1;", "st.u32 [%data+4], 1;", false),
+        ("st.u8 [%data], 1;", "st.u8 [%data+1], 1;", false),
+        ("st.u8 [%data+7], 1;", "ld.u64 %d1, [%data];", true),
+        ("st.u32 [%data+12], 1;", "ld.v4.u32 {%r1, %r2, %r3, %r4}, [%data];", true),
+        ("ld.global.nc.u32 %r1, [%data];", "red.add.u32 [%data], 1;", true),
+        ("st.volatile.u32 [%data], 1;", "ld.relaxed.gpu.u32 %r1, [%data];", false),
+        ("red.sys.add.u32 [%data], 1;", "atom.add.u32 %r1, [%data], 1;", false),
+        ("red.cta.add.u32 [%data], 1;", "red.sys.add.u32 [%data], 1;", true),
+        ("red.cluster.add.u32 [%data], 1;", "red.cluster.add.u32 [%data], 1;", true),
+        ("red.add.u64 [%data], 1;", "ld.relaxed.gpu.u32 %r1, [%data];", true),
+        ("red.global.v2.f32.add [%data], {%r0, %r0};", "red.add.f32 [%data+4], 1.0;", false),
+        ("atom.cas.b32 %r1, [%data], 5, 6;", "ld.u32 %r1, [%data];", false),
+        ("atom.cas.b32 %r1, [%data], 0, 6;", "ld.u32 %r1, [%data];", true),
+        ("red.or.b32 [%data], 1;", "st.u8 [%data+1], 1;", false),
+        ("st.u32 [%data], 1;", "st.relaxed.gpu.u8 [%data+1], 1;", true),
+        ("red.or.b64 [%data], 1;", "st.u8 [%data+1], 1;", true),
+    ];
+    for (first, second, races) in cases {
+        let runs = blocks(&[first, second]).runs();
+        assert!(
+            runs.iter().all(|run| run.faults.iter().map(|fault| fault.kind).eq(races.then_some(Race))),
+            "{first} {second}"
+        );
+    }
+    blocks(&["red.cluster.add.u32 [%data], 1;"; 2]).cluster(2).gives_data(&[2]);
+    blocks(&["red.add.u64 [%data], 1;", "red.add.u32 [%data], 1;"]).always(Race).say("use one size");
+}
+
+#[test]
+fn a_release_passes_through_updates_and_a_store_cuts_it() {
+    let relaxed = until(1, "ld.relaxed.gpu.u32 %r1, [%cells]");
+    let chain = |middle: &str| {
+        let reader =
+            until(2, "ld.relaxed.gpu.u32 %r1, [%cells]") + "ld.acquire.gpu.u32 %r1, [%cells]; ld.u32 %r2, [%data];";
+        blocks(&["st.u32 [%data], 1; st.release.gpu.u32 [%cells], 1;", &format!("{relaxed} {middle}"), &reader])
+    };
+    chain("red.relaxed.gpu.add.u32 [%cells], 1;").clean();
+    chain("atom.relaxed.gpu.exch.b32 %r1, [%cells], 2;").clean();
+    chain("st.relaxed.gpu.u32 [%cells], 2;").always(Race);
+}
+
+#[test]
+fn a_red_is_no_read_for_a_fence_to_pair_with() {
+    let writer = "st.u32 [%data], 1; st.release.gpu.u32 [%cells+4], 1; st.relaxed.gpu.u32 [%cells], 1;";
+    let reader = |update| {
+        format!("{} {update} fence.acq_rel.gpu; ld.u32 %r2, [%data];", until(1, "ld.relaxed.gpu.u32 %r1, [%cells]"))
+    };
+    blocks(&[writer, &reader("atom.add.u32 %r3, [%cells+4], 1;")]).clean();
+    blocks(&[writer, &reader("red.add.u32 [%cells+4], 1;")]).always(Race);
+}
+
+#[test]
+fn sequential_fences_hide_no_race() {
+    blocks(&["st.u32 [%data], 1; fence.sc.gpu;", "fence.sc.gpu; ld.u32 %r1, [%data];"]).always(Race);
+}
+
+#[test]
+fn a_write_that_was_read_comes_before_the_reader() {
+    let ticket = "atom.add.u32 %r1, [%cells], 1; setp.eq.u32 %p1, %r1, 127; @%p1 st.u32 [%cells], 0;";
+    kernel(ticket).grid(4, 32).gives_cells(&[0]);
+    kernel(&ticket.replace("127", "100")).grid(4, 32).always(Race);
+}
+
+#[test]
+fn a_store_to_one_byte_does_not_cut_the_release_of_its_neighbour() {
+    let releaser = "st.u32 [%data], 1; red.release.gpu.or.b32 [%cells], 1;";
+    let reader = until(1, "ld.acquire.gpu.u8 %r1, [%cells]") + "ld.u32 %r2, [%data];";
+    blocks(&[releaser, "st.relaxed.gpu.u8 [%cells+1], 1;", &reader]).seeds(300).clean();
+}
+
+#[test]
+fn order_is_transitive_across_scopes() {
+    // Threads 0 and 32 of each of two blocks pass a turn along: block, device, block.
+    let chain = |outer: &str| {
+        let wait = |scope, cell| until(1, &format!("ld.acquire.{scope}.u32 %r1, [%cells+{cell}]"));
+        let steps = [
+            "st.u32 [%data], 7; st.release.cta.u32 [%cells], 1;".to_owned(),
+            format!("{} st.release.{outer}.u32 [%cells+4], 1;", wait("cta", 0)),
+            format!("{} st.release.cta.u32 [%cells+8], 1;", wait("gpu", 4)),
+            format!("{} ld.u32 %r2, [%data]; st.u32 [%data+4], %r2;", wait("cta", 8)),
+        ];
+        let step =
+            |(turn, text)| format!("setp.ne.u32 %p2, %r5, {}; @%p2 bra after{turn}; {text} after{turn}:", 32 * turn);
+        kernel(&format!("mad.lo.u32 %r5, %block, 64, %me; {}", steps.iter().enumerate().map(step).collect::<String>()))
+            .grid(2, 64)
+    };
+    chain("gpu").gives_data(&[7, 7]);
+    chain("cluster").always(Race).say("`Cluster`");
+}
+
+#[test]
+fn only_barriers_order_a_warp_or_a_block() {
+    let trade = |between: &str, partner: u32| {
+        let text = format!(
+            "mad.lo.u32 %r1, %me, 4, %tile; st.shared.u32 [%r1], %me; {between}
+            xor.b32 %r2, %me, {partner}; mad.lo.u32 %r2, %r2, 4, %tile; ld.shared.u32 %r3, [%r2]; st.u32 [%own], %r3;"
+        );
+        kernel(&text).grid(2, 128)
+    };
+    let halves = "setp.lt.u32 %p1, %lane, 16; selp.b32 %r4, 0xffff, 0xffff0000, %p1; bar.warp.sync %r4;";
+    let pairs_of_warps = "shr.u32 %r4, %me, 6; bar.sync %r4, 64;";
+    for (between, near, far) in [("bar.warp.sync -1;", 31, 32), (halves, 15, 16), (pairs_of_warps, 63, 64)] {
+        trade(between, near).gives_data(&[near, near ^ 1]);
+        trade(between, far).always(Race);
+    }
+    trade("barrier.sync 0;", 127).gives_data(&[127, 126]);
+    for collective in [
+        "shfl.sync.idx.b32 %r4, %me, 0, 31, -1;",
+        "vote.sync.all.pred %p1, %first_block, -1;",
+        "redux.sync.add.u32 %r4, %me, -1;",
+    ] {
+        trade(collective, 1).always(Race).say("warp::sync");
+    }
+}
+
+#[test]
+fn arriving_at_a_barrier_releases_and_does_not_acquire() {
+    let meet = |producer: &str, consumer: &str| {
+        kernel(&format!("setp.lt.u32 %p1, %me, 32; @!%p1 bra consume;\n{producer} ret;\nconsume: {consumer}"))
+            .grid(1, 64)
+    };
+    meet("st.u32 [%own], 5; bar.arrive 1, 64;", "bar.sync 1, 64; ld.u32 %r1, [%own-128];").clean();
+    meet("bar.arrive 1, 64; st.u32 [%own], 5;", "bar.sync 1, 64; ld.u32 %r1, [%own-128];").always(Race);
+    meet("bar.arrive 1, 64; ld.u32 %r1, [%own+128];", "st.u32 [%own], 5; bar.sync 1, 64;").always(Race);
+}
+
+#[test]
+fn a_relaxed_cluster_barrier_orders_only_through_a_fence() {
+    let across = |arrive: &str| {
+        let text = format!(
+            "@%first_block st.u32 [%own], 3; {arrive} barrier.cluster.wait; @!%first_block ld.u32 %r1, [%own-256];"
+        );
+        kernel(&text).grid(2, 64).cluster(2)
+    };
+    across("barrier.cluster.arrive;").clean();
+    across("fence.acq_rel.cluster; barrier.cluster.arrive.relaxed.aligned;").clean();
+    across("barrier.cluster.arrive.relaxed;").always(Race);
+    across("fence.acq_rel.cta; barrier.cluster.arrive.relaxed;").always(Race);
+}
+
+#[test]
+fn accesses_that_were_only_noted_still_race() {
+    // One thread among thousands writes what one other has read, long before or after.
+    let far =
+        "ld.u32 %r1, [%own]; setp.eq.u32 %p1, %block, 29; and.pred %p1, %p1, %first_thread; @%p1 st.u32 [%data+36], 1;";
+    let mut test = kernel(far).grid(32, 32);
+    test.options.resident = 2;
+    test.always(Race).say("read by thread 9 of block 0").say("byte 36 of the buffer in argument 0");
+
+    let bins = |barrier: &str| {
+        let clear = "mad.lo.u32 %r1, %me, 4, %tile; st.shared.u32 [%r1], 0; bar.sync 0;";
+        kernel(&format!(
+            "{clear}\nred.shared.add.u32 [%tile+8], 1; {barrier}\nld.shared.u32 %r2, [%r1]; st.u32 [%own], %r2;"
+        ))
+        .grid(1, 96)
+    };
+    bins("bar.sync 0;").gives_data(&[0, 0, 96, 0]);
+    bins("bar.warp.sync -1;").always(Race).say("byte 8 of shared `tile`");
+}
+
+#[test]
+fn a_pair_of_lines_is_reported_once_and_the_run_goes_on() {
+    let text = "st.u32 [%data], 1; st.u32 [%data+4], 1;\nred.add.u32 [%cells], 1;\nst.u32 [%data+8], 1;";
+    for run in kernel(text).grid(8, 64).runs() {
+        assert_eq!((run.faults.len(), run.cells[0], run.counts.atomics), (2, 512, 512));
+    }
+}
+
+#[test]
+fn one_threads_acquire_does_nothing_for_the_others() {
+    let (acquire, relayed) =
+        (until(1, "ld.acquire.gpu.u32 %r1, [%cells]"), until(1, "ld.relaxed.cta.u32 %r1, [%cells+4]"));
+    let reader = format!(
+        "@!%first_thread bra other; {acquire} st.relaxed.cta.u32 [%cells+4], 1; other: {relayed} ld.u32 %r2, [%data];"
+    );
+    let writer = "@%first_thread st.u32 [%data], 1; @%first_thread st.release.gpu.u32 [%cells], 1;";
+    blocks(&[writer, &reader]).grid(2, 2).always(Race).say("only thread 0 of block 1 acquired");
+}
