@@ -110,7 +110,7 @@ impl World<'_> {
                 warp.hold(Wait { stage: Stage::Block(number), ..wait });
             } else {
                 phase.is_passed = true;
-                phase.clock.before.join(&self.checked.model.depth.lanes(warp.stamp(wait.lanes)));
+                self.checked.model.depth.add(&mut phase.clock.before, warp.stamp(wait.lanes));
                 warp.time = self.checked.model.tick();
                 warp.resume(wait.site.next(), wait.lanes);
             }
@@ -141,11 +141,11 @@ impl World<'_> {
         // When every thread has stopped, one entry stands for the block.
         let whole_block = (phase.is_for_all(warps) && !phase.is_passed).then(|| model.tick());
         match whole_block {
-            Some(now) => phase.clock.before.join(&model.depth.block(warps[0].id.block(), now)),
+            Some(now) => model.depth.add_block(&mut phase.clock.before, warps[0].id.block(), now),
             None => warps
                 .iter()
                 .filter(|warp| held(warp) != 0)
-                .for_each(|warp| phase.clock.before.join(&model.depth.lanes(warp.stamp(held(warp))))),
+                .for_each(|warp| model.depth.add(&mut phase.clock.before, warp.stamp(held(warp)))),
         }
         let later = model.tick();
         for warp in warps {

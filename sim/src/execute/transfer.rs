@@ -223,7 +223,7 @@ impl Executor<'_, '_> {
             let (thread, may_pend) = (self.warp.thread(1 << lane), self.input(instruction, 0)[lane]);
             let committed = self.world.transfers.groups.get(&(thread, kind)).map_or(0, |groups| groups.committed);
             if let Some(stamp) = self.finish_groups(thread, kind, committed.saturating_sub(may_pend), only_reads)? {
-                self.warp.views[lane].clock.before.join(&self.world.checked.model.depth.lanes(stamp));
+                self.world.checked.model.depth.add(&mut self.warp.views[lane].clock.before, stamp);
             }
         }
         Ok(())

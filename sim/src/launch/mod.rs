@@ -26,7 +26,7 @@ impl Module {
     /// The longest PTX that can be read.
     pub const MOST_BYTES: usize = limits::FILE_BYTES;
 
-    /// Reads PTX, from any compiler.
+    /// Reads PTX. A kernel's body is read by [`Module::load_function`].
     pub fn from_ptx(ptx: &str) -> Result<Self, Error> {
         static MODULES: AtomicU64 = AtomicU64::new(0);
         Ok(Self {

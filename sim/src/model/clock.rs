@@ -5,10 +5,11 @@
 //! stand for a whole block.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::geometry::{Mask, Thread, WarpId, first_lane, lanes_where};
+use crate::geometry::{Mask, Thread, WarpId, first_lane, lanes, lanes_where};
 
 pub type Time = u64;
 
@@ -56,6 +57,10 @@ impl Version {
         Self { line: LINES.fetch_add(1, Ordering::Relaxed), number: 0 }
     }
 
+    fn next(self) -> Self {
+        Self { number: self.number + 1, ..self }
+    }
+
     fn includes(self, other: Self) -> bool {
         self.line == other.line && self.number >= other.number
     }
@@ -83,25 +88,42 @@ impl Depth {
         Self((WarpId::new(blocks - 1, 0).agent().0.ilog2() + 1).next_multiple_of(LEVEL_BITS))
     }
 
-    pub fn lanes(self, stamp: Stamp) -> Known {
-        let times = std::array::from_fn(|lane| if stamp.lanes >> lane & 1 == 1 { stamp.time } else { 0 });
-        self.path(stamp.warp, 0, Node::new(Version::first(), 0, stamp.time, Below::Lanes(Box::new(times))))
+    /// Makes `known` cover `stamp`.
+    pub fn add(self, known: &mut Known, stamp: Stamp) {
+        let leaf = |old: Option<&Node>| {
+            let mut times = if let Some(Node { below: Below::Lanes(times), .. }) = old { **times } else { [0; 32] };
+            lanes(stamp.lanes).for_each(|lane| times[lane] = times[lane].max(stamp.time));
+            Node::after(old, 0, stamp.time, Below::Lanes(Box::new(times)))
+        };
+        known.0 = Some(replace(known.0.as_deref(), stamp.warp, 0..self.0, leaf));
     }
 
-    pub fn block(self, block: u32, time: Time) -> Known {
+    /// Makes `known` cover a whole block up to `now`, which is later than all that it knows.
+    pub fn add_block(self, known: &mut Known, block: u32, now: Time) {
         let below = Below::Children { shift: WarpId::INDEX_BITS - LEVEL_BITS, children: Default::default() };
-        self.path(WarpId::new(block, 0), WarpId::INDEX_BITS, Node::new(Version::first(), time, time, below))
+        let (warp, bits) = (WarpId::new(block, 0), WarpId::INDEX_BITS..self.0);
+        known.0 = Some(replace(known.0.as_deref(), warp, bits, |old| Node::after(old, now, now, below)));
     }
+}
 
-    fn path(self, warp: WarpId, from: u32, leaf: Rc<Node>) -> Known {
-        // Only nodes of one level are compared, so these can share a version.
-        let version = leaf.version;
-        Known(Some((from..self.0).step_by(LEVEL_BITS as usize).fold(leaf, |child, shift| {
-            let (latest, mut children) = (child.latest, <[_; FAN_OUT]>::default());
-            children[(warp.0 >> shift) as usize % FAN_OUT] = Some(child);
-            Node::new(version, 0, latest, Below::Children { shift, children })
-        })))
+/// A copy of `node` in which the node that these bits of `warp` lead to has grown.
+fn replace(
+    node: Option<&Node>,
+    warp: WarpId,
+    bits: Range<u32>,
+    grow: impl FnOnce(Option<&Node>) -> Rc<Node>,
+) -> Rc<Node> {
+    if bits.is_empty() {
+        return grow(node);
     }
+    let shift = bits.end - LEVEL_BITS;
+    let mut children = match node {
+        Some(Node { below: Below::Children { children, .. }, .. }) => children.clone(),
+        _ => Default::default(),
+    };
+    let slot = &mut children[(warp.0 >> shift) as usize % FAN_OUT];
+    let latest = slot.insert(replace(slot.as_deref(), warp, bits.start..shift, grow)).latest;
+    Node::after(node, 0, latest, Below::Children { shift, children })
 }
 
 impl Known {
@@ -148,8 +170,15 @@ fn join(a: &Option<Rc<Node>>, b: &Option<Rc<Node>>) -> Option<Rc<Node>> {
 }
 
 impl Node {
-    fn new(version: Version, floor: Time, latest: Time, below: Below) -> Rc<Self> {
-        Rc::new(Self { floor, latest, below, version, has_successor: Cell::new(false), includes: Cell::new(version) })
+    /// A node that includes `earlier`, and continues its line if no other has.
+    fn after(earlier: Option<&Self>, floor: Time, latest: Time, below: Below) -> Rc<Self> {
+        let (version, includes) = match earlier {
+            Some(node) if !node.has_successor.replace(true) => (node.version.next(), Some(node.includes.get())),
+            _ => (Version::first(), earlier.map(|node| node.version)),
+        };
+        let (floor, latest) = earlier.map_or((floor, latest), |node| (floor.max(node.floor), latest.max(node.latest)));
+        let (has_successor, includes) = (Cell::new(false), Cell::new(includes.unwrap_or(version)));
+        Rc::new(Self { floor, latest, below, version, has_successor, includes })
     }
 
     fn surely_includes(&self, other: &Self) -> bool {
@@ -193,12 +222,8 @@ impl Node {
         } else if a.is_made_of(floor, &below) {
             (a.clone(), b)
         } else {
-            let (version, other) =
-                match [(a, b), (b, a)].into_iter().find(|(node, _)| !node.has_successor.replace(true)) {
-                    Some((node, other)) => (Version { number: node.version.number + 1, ..node.version }, other),
-                    None => (Version::first(), b),
-                };
-            (Self::new(version, floor, a.latest.max(b.latest), below), other)
+            let (earlier, other) = if a.has_successor.get() { (b, a) } else { (a, b) };
+            (Self::after(Some(earlier), floor, other.latest, below), other)
         };
         joined.includes.set(included.version);
         joined
@@ -227,10 +252,5 @@ impl Clock {
     #[inline]
     pub fn is(&self, other: &Self) -> bool {
         self.before.is(&other.before) && self.sequenced.is(&other.sequenced) && self.proxied.is(&other.proxied)
-    }
-
-    pub fn with(mut self, more: &Known) -> Self {
-        self.before.join(more);
-        self
     }
 }

@@ -46,7 +46,9 @@ impl Model {
 
     /// All that the lanes of `stamp` have done and know.
     pub fn snapshot(&self, views: &[View], stamp: Stamp) -> Clock {
-        knowledge(views, stamp).with(&self.depth.lanes(stamp))
+        let mut clock = knowledge(views, stamp);
+        self.depth.add(&mut clock.before, stamp);
+        clock
     }
 
     /// Whether each of two strong accesses is in the other's scope.
@@ -77,8 +79,9 @@ impl Model {
             };
             let narrowest = self.geometry.instances(block, release.scope.min(self.narrowest_acquire)).last();
             if narrowest.is_some_and(|narrowest| instance.scope >= narrowest.scope) {
-                let clock = release.clock.clone().with(&self.depth.lanes(Stamp { time: *time, ..actor.stamp }));
-                releases.add(instance, Release { clock, ..*release });
+                let mut release = release.clone();
+                self.depth.add(&mut release.clock.before, Stamp { time: *time, ..actor.stamp });
+                releases.add(instance, release);
             }
         }
     }

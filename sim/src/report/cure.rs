@@ -15,6 +15,10 @@ pub fn for_race(world: &World, warps: &[Warp], race: &Race, location: &dyn Fn(Si
     let block = warps.iter().filter(|warp| warp.id.block() == later.warp.block());
     let views = block.flat_map(|warp| (0..32).map(move |lane| (Thread { warp: warp.id, lane }, &warp.views[lane])));
     let mut links: Vec<_> = views.flat_map(|(reader, view)| view.links().map(move |link| (reader, link))).collect();
+    // An access that races is no synchronisation for itself.
+    links.retain(|(_, link)| {
+        [race.earlier.site, race.later.site].iter().all(|site| ![link.site, link.writer.site].contains(site))
+    });
     links.sort_by_key(|(reader, _)| *reader != later);
 
     case.in_the_accesses()
@@ -127,20 +131,25 @@ impl Case<'_> {
     }
 
     fn in_general(&self) -> String {
-        let (earlier, later) = (self.race.earlier.thread(), self.race.later.thread());
-        let (scope, _) = self.distance(earlier, later);
-        if earlier.warp.is_agent() || later.warp.is_agent() {
-            "an asynchronous operation may touch its memory at any time until its mbarrier or group is waited for"
-                .into()
-        } else if earlier.warp == later.warp {
-            "the lanes of a warp are not in step: put `warp::sync` (`__syncwarp`) between the two, or make both atomic"
-                .into()
-        } else if scope == Scope::Cta {
-            "put a block barrier between the two, or make both atomic".into()
-        } else {
-            format!(
-                "make both atomic, or order them by a release and an acquire of scope `{scope:?}`, with a block barrier between each and the other threads that it acts for"
-            )
+        let Race { earlier, later, .. } = self.race;
+        let (first, second) = (earlier.thread(), later.thread());
+        let order = match self.distance(first, second) {
+            _ if first.warp.is_agent() || second.warp.is_agent() => {
+                return "an asynchronous operation may touch its memory until its mbarrier or group is waited for"
+                    .into();
+            }
+            _ if first.warp == second.warp => {
+                "put `warp::sync` (`__syncwarp`) between them, since lanes are not in step".into()
+            }
+            (Scope::Cta, _) => "put a block barrier between them".into(),
+            (scope, _) => format!(
+                "order them by a release and an acquire of scope `{scope:?}`, with a block barrier where one thread does \
+                 either for its block"
+            ),
+        };
+        match [(earlier, later), (later, earlier)].iter().find(|(_, other)| other.touch.scope.is_some()) {
+            Some((plain, _)) => format!("make the access at {} atomic too, or {order}", (self.location)(plain.site)),
+            None => format!("make both atomic, or {order}"),
         }
     }
 }

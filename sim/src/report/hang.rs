@@ -64,7 +64,7 @@ impl Reporter<'_> {
         let headline = match stall {
             Stall::Blocked => "every thread waits for one that will never come",
             Stall::Spinning => "no thread can make progress",
-            Stall::GaveUp => "threads have polled millions of times while none has written data or exited",
+            Stall::GaveUp => "the simulator gave up on threads that have long polled while none wrote data or exited",
         };
         self.add(
             FaultKind::Hang,

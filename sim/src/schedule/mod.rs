@@ -79,8 +79,9 @@ impl<'w, 'r> Machine<'w, 'r> {
             warp.spin.run(path.lanes, &mut self.world.checked.progress);
             reach.instructions = budget;
             let pause = Executor::new(&mut self.world, warp, path.site).run(path.lanes, &mut reach)?;
-            self.policy.spend(budget - reach.instructions);
-            budget = reach.instructions;
+            let spent = std::mem::replace(&mut budget, reach.instructions) - budget;
+            warp.spin.spend(spent, &mut self.world.checked.progress);
+            self.policy.spend(spent);
             if pause != Pause::Parked {
                 self.report_races();
                 self.settle(index, pause)?;

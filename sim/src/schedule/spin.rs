@@ -10,12 +10,14 @@ use crate::program::Site;
 
 /// A loop that polls nothing is looked at once in this many laps.
 const LAPS_PER_SAMPLE: u32 = 64;
-/// A loop that is not seen to spin still lets the warp's other lanes run, once in this many laps.
+/// A loop that is not seen to spin still lets other lanes run: once in this many laps, or sooner if it polls.
 const LAPS_PER_REST: u32 = 1 << 16;
-/// A spin that counts its tries in a way that matters never repeats. It is given up after this many polls with no
+const POLLING_LAPS_PER_REST: u32 = 4;
+/// A spin that counts its tries in a way that matters never repeats. It is given up after this much work with no
 /// advance: by each warp that can run, and by all together.
-const POLLS_BY_EACH: u64 = 1 << 16;
-const POLLS_BY_ALL: u64 = 1 << 25;
+const POLLS_BY_EACH: u64 = 1 << 10;
+const INSTRUCTIONS_BY_EACH: u64 = 1 << 19;
+const INSTRUCTIONS_BY_ALL: u64 = 1 << 27;
 
 /// Counts of what happens in the launch, to tell whether anything has.
 #[derive(Default)]
@@ -26,7 +28,7 @@ pub struct Progress {
     advances: u64,
     /// Runs of lanes that are not stuck.
     lively_runs: u64,
-    polls_since_advance: u64,
+    instructions_since_advance: u64,
     timer_reads_since_change: u64,
 }
 
@@ -39,7 +41,7 @@ impl Progress {
     #[inline]
     pub fn advance(&mut self) {
         self.change();
-        (self.advances, self.polls_since_advance) = (self.advances + 1, 0);
+        (self.advances, self.instructions_since_advance) = (self.advances + 1, 0);
     }
 
     pub fn read_timer(&mut self) {
@@ -52,7 +54,7 @@ impl Progress {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.polls_since_advance >= POLLS_BY_ALL
+        self.instructions_since_advance >= INSTRUCTIONS_BY_ALL
     }
 }
 
@@ -122,6 +124,7 @@ pub struct Spin {
     /// Lanes whose strong read in this lap found what a recent one did.
     polling: Mask,
     polls: Dated<u64, u64>,
+    instructions: Dated<u64, u64>,
     stuck: Dated<u64, Mask>,
     endless: Dated<(u64, u64), Mask>,
 }
@@ -153,12 +156,19 @@ impl Spin {
         progress.lively_runs += u64::from(lanes & !self.stuck.get(progress.changes) != 0);
     }
 
+    #[inline]
+    pub fn spend(&mut self, instructions: u32, progress: &mut Progress) {
+        *self.instructions.get_mut(progress.advances) += u64::from(instructions);
+        progress.instructions_since_advance += u64::from(instructions);
+    }
+
     pub fn is_endless(&self, lanes: Mask, progress: &Progress) -> bool {
         lanes & !self.endless.get((progress.changes, progress.lively_runs)) == 0
     }
 
     pub fn is_exhausted(&self, progress: &Progress) -> bool {
         self.polls.get(progress.advances) >= POLLS_BY_EACH
+            && self.instructions.get(progress.advances) >= INSTRUCTIONS_BY_EACH
     }
 
     /// Notes that `path` has ended a lap. True if it should let other lanes run.
@@ -174,16 +184,14 @@ impl Spin {
         let index = self.watch(latch, path, calls);
         let (watch, polling) = (&mut self.watches[index], self.polling & path);
         watch.laps = watch.laps.wrapping_add(1);
-        let (is_sample_lap, must_rest) =
-            (watch.laps.is_multiple_of(LAPS_PER_SAMPLE), watch.laps.is_multiple_of(LAPS_PER_REST));
-        watch.due |= if is_sample_lap { Mask::MAX } else { polling };
+        let must_rest = watch.laps.is_multiple_of(if polling == 0 { LAPS_PER_REST } else { POLLING_LAPS_PER_REST });
+        watch.due |= if watch.laps.is_multiple_of(LAPS_PER_SAMPLE) { Mask::MAX } else { polling };
         if polling != 0 {
             self.polling &= !path;
             *self.polls.get_mut(progress.advances) += 1;
-            progress.polls_since_advance += 1;
         }
         let due = watch.due & path;
-        due != 0 && self.sample(index, due, progress, fingerprint) == path || must_rest || is_sample_lap && polling != 0
+        due != 0 && self.sample(index, due, progress, fingerprint) == path || must_rest
     }
 
     /// Lanes at a latch have left the loops that end before it, and will start those afresh.

@@ -157,7 +157,11 @@ impl Command {
         };
         Ok(Outcome {
             seed,
-            buffers: buffers.iter().map(|buffer| device.clone_dtoh(buffer)).collect::<Result<_, _>>()?,
+            buffers: buffers
+                .iter()
+                .filter(|_| self.json || seed == self.seed)
+                .map(|buffer| device.clone_dtoh(buffer))
+                .collect::<Result<_, _>>()?,
             counts,
             faults,
         })

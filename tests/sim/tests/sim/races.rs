@@ -200,3 +200,12 @@ fn one_threads_acquire_does_nothing_for_the_others() {
     let writer = "@%first_thread st.u32 [%data], 1; @%first_thread st.release.gpu.u32 [%cells], 1;";
     blocks(&[writer, &reader]).grid(2, 2).always(Race).say("only thread 0 of block 1 acquired");
 }
+
+#[test]
+fn a_cas_loop_that_starts_from_a_plain_load_is_told_so() {
+    let retry = "again: mov.u32 %r2, %r1; add.u32 %r3, %r1, 1; atom.cas.b32 %r1, [%data], %r2, %r3; setp.ne.u32 %p1, %r1, %r2; @%p1 bra again;";
+    let add = |load: &str| kernel(&format!("{load} %r1, [%data];\n{retry}")).grid(2, 8);
+    add("ld.relaxed.gpu.u32").gives_data(&[16]);
+    let reports = add("ld.u32").always(Race);
+    assert_eq!(reports.0.matches("make the access at PTX line 13 atomic too").count(), 40, "{}", reports.0);
+}
