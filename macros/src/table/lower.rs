@@ -1,14 +1,12 @@
 //! What a function does: one `asm!` per form on the device, and a call to its stand-in on the host.
 //!
-//! `lower` picks by type, and calls a function that picks by space, scope and ordering. Both match on a constant,
+//! `lower` picks by type, and calls an `emitter` that picks by space, scope and ordering. Both match on a constant,
 //! so only the chosen arm is compiled, in debug builds too. It is a named one, since rustc would check each inline
 //! `const` as a function of its own.
 
-use super::{Build, declare_immediate, function_path, immediate, marker, type_id};
+use super::{Build, declare_immediate, emitter, function_path, immediate, type_id};
 use crate::ident;
-use nvptx_atomics_spec::{
-    Form, Function, Instruction, Kind, Lowering, Meaning, Order, Register, Row, Scope, Space, Type,
-};
+use nvptx_atomics_spec::{Form, Function, Instruction, Kind, Meaning, Order, Row, Scope, Space, Type};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeMap;
@@ -78,7 +76,9 @@ impl<'b> Lowerings<'b> {
     fn emitter(&mut self, function: Function<'b>, row: &'b Row) -> syn::Result<Option<Ident>> {
         let mut forms = function.forms_of(row);
         forms.retain(|form| self.build.level.meets(&form.gate()));
-        let Some(&first) = forms.first() else { return Ok(None) };
+        if forms.is_empty() {
+            return Ok(None);
+        }
         let op = function.op().map(|op| op.spelling.as_str());
         let spelling = (function.instruction.line, op, row.spelling.as_str(), Vec::from_iter(forms.iter().map(key)));
         if let Some(known) = self.emitters.get(&spelling) {
@@ -86,43 +86,12 @@ impl<'b> Lowerings<'b> {
         }
 
         let forms = Vec::from_iter(forms.into_iter().filter_map(|form| Some((form, form.lower(&self.build.level)?))));
-        let mut keys = BTreeMap::<_, Vec<_>>::new();
-        for (form, lowering) in &forms {
-            keys.entry(&lowering.text).or_default().push(key(form).to_string());
-        }
-        let asm = first.asm();
-        let registers = asm.registers();
-        let constant = function.instruction.immediate.iter().zip(immediate(function));
-        let constant = constant.map(|(operand, parameter)| format!("{} = const {parameter},", operand.name));
-        let bindings = String::from_iter(registers.iter().map(bind).chain(constant));
-        let (declarations, immediate) = (registers.iter().map(declare), declare_immediate(function));
-        let options = if function.instruction.pure { "pure, nomem, nostack" } else { "nostack" };
-        // Thousands of arms cross to the compiler much faster as one string than as tokens.
-        let matches = String::from_iter(keys.iter().map(|(text, keys)| {
-            format!("{} => asm!({:?}, {bindings} options({options})),", keys.join("|"), asm.template(text))
-        }));
-        let matches: TokenStream = matches.parse().map_err(|error| {
+        let name = format_ident!("table_line_{}_{}", row.line, self.emitters.len());
+        let source = emitter::source(&name.to_string(), &forms).parse::<TokenStream>().map_err(|error| {
             let line = function.instruction.line;
             syn::Error::new(Span::call_site(), format!("table.def:{line}: this template is not valid in Rust: {error}"))
         })?;
-        let outputs = registers.iter().filter(|register| register.input.is_none()).map(|register| {
-            let (name, shift) = (ident(&register.name), shift(quote!(<<), register));
-            quote!(| (#name as u128) #shift)
-        });
-        let (before, after) = (fences(&forms, |lowering| lowering.before), fences(&forms, |lowering| lowering.after));
-        let name = format_ident!("table_line_{}_{}", row.line, self.emitters.len());
-        self.tokens.extend(quote! {
-            #[inline(always)]
-            unsafe fn #name<#immediate A: Space, O: Order, S: Scope>(operands: &[u128]) -> u128 {
-                #(#declarations)*
-                unsafe {
-                    #before
-                    match Choices::<A, O, S>::KEY { #matches _ => no_such_form() }
-                    #after
-                }
-                0 #(#outputs)*
-            }
-        });
+        self.tokens.extend(source);
         self.emitters.insert(spelling, name.clone());
         Ok(Some(name))
     }
@@ -162,37 +131,10 @@ fn place(form: &Form<'_>) -> usize {
 }
 
 /// As `form::Choices` computes it.
-fn key(form: &Form<'_>) -> usize {
+pub fn key(form: &Form<'_>) -> usize {
     place(form) * Order::ALL.len() + form.order.unwrap_or(Order::Relaxed) as usize
 }
 
 fn pattern(id: Option<usize>) -> TokenStream {
     id.map(Literal::usize_unsuffixed).map_or(quote!(_), |id| quote!(#id))
-}
-
-/// Nothing for a shift by zero, which Rust-CUDA's emulation of 128-bit shifts does not handle.
-fn shift(operator: TokenStream, &Register { shift, .. }: &Register) -> Option<TokenStream> {
-    (shift != 0).then(|| quote!(#operator #shift))
-}
-
-fn declare(register: &Register) -> TokenStream {
-    let (name, ty, shift) = (ident(&register.name), format_ident!("u{}", register.bits), shift(quote!(>>), register));
-    match register.input {
-        Some(index) => quote!(let #name = (operands[#index] #shift) as #ty;),
-        None => quote!(let #name: #ty;),
-    }
-}
-
-fn bind(Register { name, input, bits, .. }: &Register) -> String {
-    format!("{name} = {}(reg{bits}) {name},", if input.is_some() { "in" } else { "out" })
-}
-
-/// The fence on one side of the instruction, for each ordering that has one.
-fn fences(forms: &[(Form<'_>, Lowering)], side: fn(&Lowering) -> Option<Order>) -> Option<TokenStream> {
-    let fences = BTreeMap::from_iter(forms.iter().filter_map(|(form, lowering)| Some((form.order?, side(lowering)?))));
-    let arms = fences.iter().map(|(&order, fence)| {
-        let (order, fence) = (order as usize, marker(fence.name()));
-        quote!(#order => fence::<#fence, S>(),)
-    });
-    (!fences.is_empty()).then(|| quote!(match O::TABLE_ID { #(#arms)* _ => {} }))
 }

@@ -1,10 +1,11 @@
 //! Turns the table into the items of `nvptx-atomics`.
 //!
 //! Each function gets a signature (`function`), its rustdoc (`docs`, `example`), the impls that gate it (`bounds`,
-//! `gates`) and its assembly (`lower`).
+//! `gates`) and its assembly (`lower`, `emitter`).
 
 mod bounds;
 mod docs;
+mod emitter;
 mod example;
 mod function;
 mod gates;
