@@ -11,6 +11,10 @@ use crate::{
 /// What the state gains when a phase ends.
 const PHASE: u64 = 1 << 32;
 
+const LONGEST_SLEEP_NS: u32 = 1024;
+/// Only one thread of each block polls, and the whole grid would pay for a late waking.
+const LONGEST_GRID_SLEEP_NS: u32 = 32;
+
 /// Makes threads wait for each other, any number of times. They must all be [resident](super#residency).
 ///
 /// ```
@@ -73,7 +77,7 @@ impl<S: Scope, A: Space> Barrier<S, A> {
         if is_last {
             self.state.set((state | (PHASE - 1)).wrapping_add(1), Release);
         } else {
-            self.await_end_of(state);
+            self.await_end_of(state, LONGEST_SLEEP_NS);
         }
         is_last
     }
@@ -104,18 +108,18 @@ impl<S: Scope, A: Space> Barrier<S, A> {
             let [x, y, z] = coordinates::<blocks::x, blocks::y, blocks::z>();
             let others = x.wrapping_mul(y).wrapping_mul(z).wrapping_sub(1);
             let share = if is_first { PHASE - u64::from(others) } else { 1 };
-            self.await_end_of(self.state.advance(share, Release));
+            self.await_end_of(self.state.advance(share, Release), LONGEST_GRID_SLEEP_NS);
         }
         // SAFETY: as above.
         unsafe { block::sync() };
     }
 
     #[inline(always)]
-    fn await_end_of(&self, state: u64)
+    fn await_end_of(&self, state: u64, longest_sleep_ns: u32)
     where
         Atomic<u64, S, A>: Supports<Wait>,
     {
-        self.state.wait_until(|now| now / PHASE != state / PHASE, Acquire);
+        self.state.wait_until_with_backoff(|now| now / PHASE != state / PHASE, longest_sleep_ns, Acquire);
     }
 }
 

@@ -34,6 +34,7 @@ use crate::{
     form::{Lower, exists},
     nanosleep,
 };
+use core::fmt;
 
 /// The sleep for each thread that is ahead in a line. It is well below a handover, which crosses the chip twice.
 const SLEEP_PER_PLACE_NS: u32 = 64;
@@ -54,6 +55,19 @@ pub(crate) fn pause(nanoseconds: u32) {
 fn pause_in_line(place: u32) {
     pause(place.min(LAST_PLACE) * SLEEP_PER_PLACE_NS);
 }
+
+/// Prints a type's name alone, since its state may change at any time.
+macro_rules! debug {
+    ($($name:ident<$($parameter:ident),*>)*) => {$(
+        impl<$($parameter),*> fmt::Debug for $name<$($parameter),*> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug!(Barrier<S, A> Latch<S, A> Mutex<T, S, A> Semaphore<S, A>);
 
 /// The method `from_ptr`, for a type whose bytes are its counters, and any data.
 macro_rules! from_ptr {

@@ -92,6 +92,13 @@ fn a_barrier_is_reused_at_once_as_its_phase_wraps() {
 }
 
 #[test]
+fn a_held_mutex_can_be_printed() {
+    let lock = Mutex::new(7);
+    let held = lock.lock();
+    assert_eq!(format!("{lock:?} {held:?}"), "Mutex { .. } 7");
+}
+
+#[test]
 #[should_panic = "run the kernel on the simulator"]
 fn a_block_barrier_says_that_the_host_has_none() {
     unsafe { block::sync() }
