@@ -58,13 +58,17 @@ impl Module {
         Self { ptx, statements: found }
     }
 
-    /// A statement's opcodes, less its arithmetic, those that only move or convert an operand, and the `exit` that LLVM adds.
-    pub fn accesses(&self, statement: usize) -> Vec<&str> {
+    /// A statement's opcodes, less those that only move or convert an operand, and the `exit` that LLVM adds.
+    pub fn opcodes(&self, statement: usize) -> Vec<&str> {
         let opcodes = self.statements[statement].iter().map(|line| line.opcode.as_str());
         opcodes
             .filter(|opcode| !["cvta.", "mov.", "setp.", "selp.", "exit"].iter().any(|glue| opcode.starts_with(glue)))
-            .filter(|opcode| !is_arithmetic(opcode))
             .collect()
+    }
+
+    /// The same, less its arithmetic.
+    pub fn accesses(&self, statement: usize) -> Vec<&str> {
+        self.opcodes(statement).into_iter().filter(|opcode| !is_arithmetic(opcode)).collect()
     }
 
     /// The opcodes with which a statement computes on floats.

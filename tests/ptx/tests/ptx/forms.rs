@@ -64,7 +64,7 @@ fn judge(gate: &Gate, forms: &[Form<'_>]) -> Vec<(String, String)> {
         let own = form.lower(&level).unwrap();
         let mut expected = form.sequence(&level).unwrap();
         expected.retain(|opcode| !opcode.starts_with("cvta.") && !opcode.starts_with("mov."));
-        assert_eq!(module.accesses(index), expected, "{} on {target}", statements[index]);
+        assert_eq!(module.opcodes(index), expected, "{} on {target}", statements[index]);
         // LLVM shares a `cvta` between statements, so a later one has no line of its own.
         module.statements[index].iter().find(|line| line.opcode == own.opcode())
     }));
