@@ -43,10 +43,14 @@ const AIMS: &[Aim] = &[
     aim("`wait_grid`, beside `grid.sync()`",        &["sync_grid"],                  &[InOrder],   BUILTIN,    1.0),
 ];
 
+/// Whether a kernel calls an intrinsic.
+pub fn is_native(kernel: &str) -> bool {
+    !["atomic_", "exact_", "warp_", "sync_"].iter().any(|layer| kernel.starts_with(layer))
+}
+
 impl Aim {
     fn covers(&self, kernel: &str, layout: Layout) -> bool {
-        let is_native = || !["atomic_", "exact_", "warp_", "sync_"].iter().any(|layer| kernel.starts_with(layer));
-        self.layouts.contains(&layout) && self.kernels.map_or_else(is_native, |names| names.contains(&kernel))
+        self.layouts.contains(&layout) && self.kernels.map_or(is_native(kernel), |names| names.contains(&kernel))
     }
 }
 

@@ -27,6 +27,7 @@ use anyhow::{Result, ensure};
 use launch::Device;
 use launch::isolate::Supervisor;
 
+pub use aims::is_native;
 use journal::Journal;
 pub use measure::serve;
 pub use plan::kernel_names;
@@ -41,6 +42,8 @@ const LIBCUDACXX: usize = 2;
 
 /// For one task, or for the driver to compile the three contenders.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Each reads all the PTX, which with more would outweigh its share of the tasks.
+const MOST_SIMULATORS: usize = 8;
 
 /// Time this crate, CUDA's built-ins and libcu++ on the GPU, or count their atomics on the simulator
 #[derive(clap::Parser)]
@@ -62,7 +65,7 @@ impl Options {
     /// For workers that are this program again. Its time starts now.
     pub fn supervisor(&self) -> Result<Supervisor> {
         // Two on one GPU would spoil each other's times.
-        let workers = if self.simulate { thread::available_parallelism()?.get() } else { 1 };
+        let workers = if self.simulate { thread::available_parallelism()?.get().min(MOST_SIMULATORS) } else { 1 };
         Ok(Supervisor { workers, ..Supervisor::new(PATIENCE, self.seconds)? })
     }
 }

@@ -2,7 +2,7 @@
 
 use core::hint::assert_unchecked;
 use core::ops::AddAssign;
-use core::ptr;
+use core::{array, ptr};
 
 use kernel_support::{block_count, block_index, shared, thread_index};
 use nvptx_atomics::block;
@@ -96,6 +96,21 @@ pub unsafe fn in_global<T, R>(arguments: Arguments, op: impl Fn(*mut T, T) -> R)
     unsafe { in_slice(arguments, |cells, key, value| op(cells.cast::<T>().add(key), value)) }
 }
 
+/// Copies one thread's share of the bins. It reads them all first, as nvcc does, which knows that the two cannot overlap.
+///
+/// # Safety
+/// Both must be aligned to the element's size, and be this thread's first element of [`BINS`].
+#[inline(always)]
+unsafe fn copy_bins<T>(from: *const T, to: *mut T) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        let share: [T; BINS / BLOCK] = array::from_fn(|n| aligned(from.add(n * BLOCK)).read());
+        for (n, value) in share.into_iter().enumerate() {
+            aligned(to.add(n * BLOCK)).write(value);
+        }
+    }
+}
+
 /// Copies the block's cells to shared memory, does [`TILE`] operations for each thread, and copies them back.
 ///
 /// # Safety
@@ -108,17 +123,13 @@ pub unsafe fn in_shared<T, R>(arguments @ (cells, ..): Arguments, op: impl Fn(*m
     // SAFETY: the caller's contract. Each thread copies its own bins, and barriers part that from the atomics.
     unsafe {
         let own = cells.cast::<T>().add(block * BINS).add(thread);
-        for n in 0..BINS / BLOCK {
-            bins.add(thread + n * BLOCK).write(aligned(own.add(n * BLOCK)).read());
-        }
+        copy_bins(own, bins.add(thread));
         block::sync();
         for n in 0..TILE {
             step(arguments, first, n * BLOCK, |key, value| op(bins.add(key), value));
         }
         block::sync();
-        for n in 0..BINS / BLOCK {
-            aligned(own.add(n * BLOCK)).write(bins.add(thread + n * BLOCK).read());
-        }
+        copy_bins(bins.add(thread), own);
     }
 }
 

@@ -28,3 +28,17 @@ fn every_kernel_assembles_and_has_a_case_and_its_peers() -> Result<()> {
     assert_eq!(SM_90.kernels()?[0], bench::kernel_names());
     Ok(())
 }
+
+/// Otherwise the code around an atomic could decide a race that is about 2%.
+#[test]
+fn native_kernels_in_global_memory_are_no_longer_than_the_built_ins() -> Result<()> {
+    let tools = Toolchain::pinned()?;
+    let [ours, builtin] = [&SM_90.ours, &SM_90.builtin].map(|ptx| tools.disassemble(&tools.assemble(ptx, "sm_90")?));
+    let (mut ours, builtin) = (ours?, builtin?);
+    ours.retain(|name, _| bench::is_native(name) && !name.contains("_shared_"));
+    assert!(ours.contains_key("add_u32_used"));
+    for (name, code) in ours {
+        assert!(code.len() <= builtin[&name].len(), "{name}:\n{code}\nbuilt-in:\n{}", builtin[&name]);
+    }
+    Ok(())
+}
