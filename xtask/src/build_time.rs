@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use toolchain::{DEVICE_TRIPLE, Target, Toolchain, workspace_root};
-use wait4::Wait4;
+use wait4::{ResourceUsage, Wait4};
 
 use crate::workspace;
 
@@ -60,29 +60,33 @@ pub fn run(Args { runs }: Args) -> Result<()> {
     ];
 
     let output = scratch.path().join("target");
-    println!("{:<36} {:>8} {:>15} {:>12}", "", "median", "range", "peak memory");
+    println!("{:<36} {:>8} {:>15} {:>9} {:>12}", "", "median", "range", "CPU time", "peak memory");
     for job in jobs {
         // This builds the dependencies.
         job.cargo(tools, &output, &job.command)?;
-        let (mut times, mut peak) = (Vec::new(), 0);
+        let (mut times, mut cpu_times, mut peak) = (Vec::new(), Vec::new(), 0);
         for _ in 0..runs {
             job.cargo(tools, &output, "clean")?;
             job.cargo(tools, &output, &format!("clean --target={DEVICE_TRIPLE}"))?;
             let start = Instant::now();
-            peak = peak.max(job.cargo(tools, &output, &job.command)?);
+            let used = job.cargo(tools, &output, &job.command)?;
             times.push(start.elapsed().as_secs_f64());
+            cpu_times.push(used.utime + used.stime);
+            peak = peak.max(used.maxrss);
         }
         times.sort_by(f64::total_cmp);
         let (least, median, most) = (times[0], times[times.len() / 2], times[times.len() - 1]);
+        cpu_times.sort();
+        let cpu_time = cpu_times[cpu_times.len() / 2].as_secs_f64();
         let range = format!("{least:.2} to {most:.2} s");
-        println!("{:<36} {median:>6.2} s {range:>15} {:>9} MB", job.label, peak / 1_000_000);
+        println!("{:<36} {median:>6.2} s {range:>15} {cpu_time:>7.2} s {:>9} MB", job.label, peak / 1_000_000);
     }
     Ok(())
 }
 
 impl Job<'_> {
-    /// Runs a cargo command on the package, and returns the peak bytes of its largest process.
-    fn cargo(&self, tools: &Toolchain, output: &Path, command: &str) -> Result<u64> {
+    /// Runs a cargo command on the package, and returns what its processes used.
+    fn cargo(&self, tools: &Toolchain, output: &Path, command: &str) -> Result<ResourceUsage> {
         let mut cargo = Command::new(tools.rust_bin().join("cargo"));
         cargo
             .args(command.split(' '))
@@ -99,7 +103,7 @@ impl Job<'_> {
         }
         let ended = cargo.spawn()?.wait4()?;
         ensure!(ended.status.success(), "`cargo {command}` failed");
-        Ok(ended.rusage.maxrss)
+        Ok(ended.rusage)
     }
 }
 
