@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bundle` builds this, and has it `pack` a copy of itself.
 
+mod all;
 mod archive;
 mod examples;
 
@@ -24,6 +25,7 @@ const CONTENDERS: [&str; 3] = ["bench/ours.ptx", "bench/builtin.ptx", "bench/lib
 /// Checks and times nvptx-atomics on this machine's GPU. It needs only the driver.
 #[derive(Parser)]
 enum Command {
+    All(all::Options),
     Conformance(conformance::Options),
     /// Run each example for each of its targets, and check its result
     Examples {
@@ -43,6 +45,10 @@ fn main() -> Result<()> {
     let executable = env::current_exe()?;
     match Command::parse() {
         Command::Pack { capability, out } => pack(&executable, capability, &out),
+        Command::All(options) => {
+            open(&executable, options.simulate)?;
+            all::run(&executable, &options)
+        }
         Command::Conformance(_) if isolate::is_worker() => conformance::serve(),
         Command::Conformance(options) => {
             let supervisor = options.supervisor()?;
