@@ -41,6 +41,7 @@ pub fn run(executable: &Path, Options { seconds, out, simulate }: &Options) -> R
 
 #[test]
 fn the_benchmark_runs_although_the_suite_has_failed() {
+    let _turn = crate::SPAWNING.lock();
     let options = Options { seconds: 9, out: "results".into(), simulate: false };
     let error = run(Path::new("false"), &options).unwrap_err();
     assert_eq!(error.to_string(), "conformance and bench failed; the results are in results");

@@ -46,6 +46,7 @@ mod tests {
 
     #[test]
     fn a_packed_executable_still_runs_and_gives_back_its_texts() -> Result<()> {
+        let _turn = crate::SPAWNING.lock();
         let (scratch, bare) = (tempfile::tempdir()?, std::env::current_exe()?);
         let packed = scratch.path().join("packed");
         pack(&bare, &BTreeMap::from([("a/b.ptx".to_owned(), "text".to_owned())]), &packed)?;

@@ -106,3 +106,7 @@ fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
 fn module_file(module: &Module) -> String {
     format!("conformance/{}.ptx", module.name)
 }
+
+/// Tests that start a process take turns. A child of one would hold open the executable that another is writing.
+#[cfg(test)]
+static SPAWNING: std::sync::Mutex<()> = std::sync::Mutex::new(());
