@@ -5,6 +5,7 @@ use crate::outputs::{Messages, is_builtins, read};
 use crate::rust::{self, Rust, absolute, capture};
 use crate::{Built, DEVICE, Error, Kernels};
 use nvptx_atomics_spec::Table;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::UNIX_EPOCH;
@@ -61,14 +62,24 @@ pub fn compile(kernels: &Kernels, output: &Path) -> Result<Built, Error> {
     let mut inputs = messages.inputs(module)?;
     inputs.extend([workspace.with_file_name("Cargo.lock"), workspace]);
     inputs.retain(|input| !input.starts_with(&cache) && !input.starts_with(&output));
+    let mut warnings = messages.warnings;
+    warnings.extend(about_added_flags(messages.flag_warnings, kernels, &flags));
     let builtins = messages.builtins.or_else(|| builtins_in(kernels.sysroot.as_ref()?));
     Ok(Built {
         name: module.file_stem().unwrap_or_default().to_string_lossy().into(),
         ptx: read(module)?,
         ptx_with_lines: lines.map(|lines| lines.module(&rust, builtins.as_deref(), &flags)).transpose()?,
-        warnings: messages.warnings,
+        warnings,
         inputs,
     })
+}
+
+/// The warnings that the user can act on. That this crate's own `+ptxNN` is unstable is not one.
+fn about_added_flags(warnings: BTreeSet<String>, kernels: &Kernels, flags: &[String]) -> Vec<String> {
+    let mut own = flags.iter().filter(|flag| !kernels.rustflags.contains(flag));
+    let own = own.find_map(|flag| Some(format!("`{}`", flag.strip_prefix("-Ctarget-feature=+")?)));
+    let is_own = |warning: &String| own.as_ref().is_some_and(|feature| warning.contains(feature));
+    warnings.into_iter().filter(|warning| !kernels.rustflags.is_empty() && !is_own(warning)).collect()
 }
 
 fn builtins_in(sysroot: &Path) -> Option<PathBuf> {

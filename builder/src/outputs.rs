@@ -2,6 +2,7 @@
 
 use crate::Error;
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,8 @@ use std::path::{Path, PathBuf};
 pub struct Messages {
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
+    /// Those with no place in the source. Each crate repeats them.
+    pub flag_warnings: BTreeSet<String>,
     /// The last PTX file that was made.
     pub module: Option<PathBuf>,
     /// The library `compiler_builtins`, if it was built too.
@@ -25,8 +28,7 @@ impl Messages {
             let diagnostic = &line["message"];
             let rendered = diagnostic["rendered"].as_str().map(str::to_owned);
             match diagnostic["level"].as_str() {
-                // One with no place is about the flags, as that `+ptxNN` is unstable.
-                Some("warning") if diagnostic["spans"][0].is_null() => {}
+                Some("warning") if diagnostic["spans"][0].is_null() => messages.flag_warnings.extend(rendered),
                 Some("warning") => messages.warnings.extend(rendered),
                 _ => messages.errors.extend(rendered),
             }

@@ -1,8 +1,12 @@
 //! What a build script tells cargo.
 
-use crate::{Error, Kernels};
+use crate::{Built, Error, Kernels};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
+
+/// The modules that this run of the script has written. Any others in `OUT_DIR` are from an earlier run.
+static WRITTEN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 pub fn run(mut kernels: Kernels) -> Result<(), Error> {
     let out = env::var_os("OUT_DIR").map(PathBuf::from);
@@ -10,10 +14,7 @@ pub fn run(mut kernels: Kernels) -> Result<(), Error> {
     kernels.cache = kernels.cache.or_else(|| shared_cache(&out));
     let built = kernels.compile(out.join("device"))?;
 
-    for (extension, ptx) in [("ptx", Some(&built.ptx)), ("lines.ptx", built.ptx_with_lines.as_ref())] {
-        let file = out.join(format!("{}.{extension}", built.name));
-        ptx.map_or(Ok(()), |ptx| fs::write(&file, ptx)).map_err(Error::cannot("write", &file))?;
-    }
+    write_modules(&built, &out)?;
     for input in &built.inputs {
         println!("cargo::rerun-if-changed={}", input.display());
     }
@@ -23,8 +24,62 @@ pub fn run(mut kernels: Kernels) -> Result<(), Error> {
     Ok(())
 }
 
+fn write_modules(built: &Built, out: &Path) -> Result<(), Error> {
+    let mut written = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+    for (extension, ptx) in [("ptx", Some(&built.ptx)), ("lines.ptx", built.ptx_with_lines.as_ref())] {
+        let name = format!("{}.{extension}", built.name);
+        let file = out.join(&name);
+        if written.contains(&file) && file.exists() {
+            return Err(Error::new(format!(
+                "this build script has already written {name}. For two builds of one crate, call `compile`, and write \
+                 each module under a name of your own"
+            )));
+        }
+        if let Some(ptx) = ptx {
+            fs::write(&file, ptx).map_err(Error::cannot("write", &file))?;
+            written.push(file);
+        } else if file.exists() {
+            // A test would go on running the kernels as they were then.
+            fs::remove_file(&file).map_err(Error::cannot("remove", &file))?;
+        }
+    }
+    Ok(())
+}
+
 /// A folder at the top of the outer target folder, which cargo tags. Each profile has an `OUT_DIR` of its own, and
 /// would build `core` again there.
 fn shared_cache(out: &Path) -> Option<PathBuf> {
     out.ancestors().find(|folder| folder.join("CACHEDIR.TAG").exists()).map(|top| top.join("nvptx-atomics"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn built(ptx: &str) -> Built {
+        Built { name: "kernels".into(), ptx: ptx.into(), ptx_with_lines: None, warnings: vec![], inputs: vec![] }
+    }
+
+    #[test]
+    fn an_earlier_runs_modules_do_not_outlive_it() {
+        let out = tempfile::tempdir().unwrap();
+        let [plain, with_lines] = ["kernels.ptx", "kernels.lines.ptx"].map(|name| out.path().join(name));
+        fs::write(&plain, "old").and(fs::write(&with_lines, "old")).unwrap();
+        write_modules(&built("new"), out.path()).unwrap();
+        assert_eq!(fs::read_to_string(plain).unwrap(), "new");
+        assert!(!with_lines.exists());
+    }
+
+    #[test]
+    fn a_second_build_does_not_replace_the_first() {
+        let out = tempfile::tempdir().unwrap();
+        let module = out.path().join("kernels.ptx");
+        write_modules(&built("sm_70"), out.path()).unwrap();
+        let error = write_modules(&built("sm_90"), out.path()).unwrap_err().to_string();
+        assert!(error.contains("already written kernels.ptx") && error.contains("`compile`"), "{error}");
+        assert_eq!(fs::read_to_string(&module).unwrap(), "sm_70");
+
+        fs::rename(module, out.path().join("sm_70.ptx")).unwrap();
+        write_modules(&built("sm_90"), out.path()).unwrap();
+    }
 }

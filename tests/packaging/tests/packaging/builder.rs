@@ -72,6 +72,15 @@ fn the_features_choose_the_target_and_both_modules_are_whole() -> Result<()> {
 }
 
 #[test]
+fn a_flag_that_rustc_does_not_know_gets_one_warning() -> Result<()> {
+    let folder = new_kernels(&["sm_70"], &KERNEL.replace("forgotten", "_"))?;
+    let kernels = Toolchain::pinned()?.kernels(folder.path())?.source_lines().rustflags(["-Ctarget-feature=+ptx7"]);
+    let warnings = kernels.compile(tempfile::tempdir()?)?.warnings;
+    assert!(matches!(&warnings[..], [only] if only.contains("unknown") && only.contains("`ptx7`")), "{warnings:?}");
+    Ok(())
+}
+
+#[test]
 fn a_crate_that_names_no_gpu_gets_the_cure() -> Result<()> {
     assert_refused(compile(tempfile::tempdir()?.path())?, &["has no Cargo.toml"]);
     assert_refused(compile(user::new_crate("plain", "", KERNEL)?.path())?, &["cargo add nvptx-atomics"]);
