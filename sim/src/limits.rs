@@ -11,7 +11,7 @@ pub const ALLOCATIONS: usize = 32_000;
 /// The registers and stacks of the resident threads.
 pub const THREAD_STATE_BYTES: usize = 4 << 30;
 /// The memory that one launch writes or accesses atomically, all of which the race checker follows.
-pub const CHECKED_BYTES: usize = 256 << 20;
+pub const CHECKED_BYTES: usize = 128 << 20;
 
 pub const BLOCKS: u64 = 1 << 24;
 pub const CALL_DEPTH: u32 = 1024;
