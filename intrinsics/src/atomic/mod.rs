@@ -129,6 +129,8 @@ impl<T: Value, S: Scope, A: Space> Atomic<T, S, A> {
     /// # Safety
     /// For all of `'a`:
     /// - `ptr` is aligned to the size of `T`, and valid for reads and writes.
+    /// - If `T` derives `Value`, it holds a valid `T`, even if the first access is a `store`, which may read it.
+    ///   All-zero bytes are one.
     /// - It is in the space `A`. `Generic` allows any.
     /// - Every access that may race with this cell's is atomic, has the same type, and is made by a thread in `S`
     ///   with a scope that holds this thread.

@@ -1,8 +1,8 @@
 //! A function's rustdoc: what it does, an example, its types and gates as a table, and its safety contract.
 
-use super::{Build, example::example, type_name};
+use super::{Build, example::example, takes_derived, type_name};
 use crate::listing;
-use nvptx_atomics_spec::{Form, Function, Gate, Instruction, Row, Table};
+use nvptx_atomics_spec::{Form, Function, Gate, Instruction, Kind, Row, Table};
 use std::collections::BTreeSet;
 
 pub fn page(build: &Build<'_>, function: Function<'_>) -> String {
@@ -12,7 +12,7 @@ pub fn page(build: &Build<'_>, function: Function<'_>) -> String {
     }
     let summary = function.op().map(|op| format!("{}.", op.summary));
     let (description, forms) = (instruction.description.clone(), forms(build.table, function));
-    let sections = [summary, Some(description), Some(example(build, function)), Some(forms), safety(instruction)];
+    let sections = [summary, Some(description), Some(example(build, function)), Some(forms), safety(function)];
     Vec::from_iter(sections.into_iter().flatten()).join("\n\n")
 }
 
@@ -64,7 +64,13 @@ fn features(gate: &Gate) -> String {
     gate.to_string().replace("PTX ", "PTX&nbsp;")
 }
 
-fn safety(instruction: &Instruction) -> Option<String> {
-    let rules = instruction.contract().map(|rule| format!("\n- {rule}"));
+/// The table's own types can be made from any bits, but an enum cannot.
+const HOLDS_VALID_VALUE: &str = "If `T` [derives `Value`](macro@crate::Value), `*ptr` holds a valid `T`.";
+
+fn safety(function: Function<'_>) -> Option<String> {
+    let instruction = function.instruction;
+    let returns_value = instruction.output.as_ref().is_some_and(|output| output.kind == Kind::Value);
+    let validity = (returns_value && takes_derived(function)).then_some(HOLDS_VALID_VALUE);
+    let rules = instruction.contract().map(String::as_str).chain(validity).map(|rule| format!("\n- {rule}"));
     (!instruction.safe).then(|| format!("# Safety\n{}", String::from_iter(rules)))
 }

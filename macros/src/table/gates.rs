@@ -6,10 +6,10 @@
 use super::{
     Build,
     bounds::{self, ClassOf, operand_trait},
-    marker, rust_type, type_name,
+    marker, rust_type, takes_derived, type_name,
 };
 use crate::{ident, listing};
-use nvptx_atomics_spec::{Class, Function, Gate, Order, Row, Scope, Space, Takes};
+use nvptx_atomics_spec::{Function, Gate, Order, Row, Scope, Space, Takes};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,8 +57,7 @@ impl<'b> Gates<'b> {
                 });
             }
         }
-        // What takes a pointer as its value only moves bits, and so can move a user's own type.
-        if function.rows().any(|row| row.ty.is_some_and(|ty| ty.class() == Class::Pointer)) {
+        if takes_derived(function) {
             self.tokens.extend(quote! {
                 #[diagnostic::do_not_recommend]
                 impl<T: crate::value::derived::Derived<Bits: #name>> #name for T {

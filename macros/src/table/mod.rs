@@ -12,7 +12,7 @@ mod gates;
 mod lower;
 
 use crate::{ident, listing};
-use nvptx_atomics_spec::{Function, Level, Order, Row, Scope, Space, Table, Type};
+use nvptx_atomics_spec::{Class, Function, Level, Order, Row, Scope, Space, Table, Type};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::collections::BTreeMap;
@@ -153,13 +153,18 @@ fn ids(build: &Build<'_>) -> TokenStream {
     }
 }
 
+/// What takes a pointer as its value only moves bits, and so can move a user's own type.
+fn takes_derived(function: Function<'_>) -> bool {
+    function.rows().any(|row| row.ty.is_some_and(|ty| ty.class() == Class::Pointer))
+}
+
 fn type_id(ty: Type) -> usize {
     Type::all().take_while(|&other| other != ty).count()
 }
 
 /// The generics of an impl for a table's type, and the type.
 fn rust_type(ty: Type) -> (TokenStream, TokenStream) {
-    if ty.class() == nvptx_atomics_spec::Class::Pointer {
+    if ty.class() == Class::Pointer {
         return (quote!(<U>), quote!(*mut U));
     }
     let (name, length) = (ident(ty.element().to_string()), ty.elements());

@@ -1,7 +1,8 @@
-//! The code on the architecture page is what the table expands to.
+//! What the table expands to, against the architecture page and the rules for safety.
 
 use nvptx_atomics_spec::Table;
 use quote::quote;
+use std::collections::BTreeSet;
 
 /// Without the spaces, paths and trailing commas in which the page may differ.
 fn essence(code: &str) -> String {
@@ -31,4 +32,13 @@ fn the_architecture_page_shows_the_generated_code() {
         };
         assert!(generated.contains(&essence(&repeated.iter().fold(block.to_owned(), fill))), "{block}");
     }
+}
+
+#[test]
+fn a_function_that_reads_a_derived_type_asks_for_a_valid_one() {
+    let generated = super::expand(Table::builtin(), quote! { enum Features {} }).unwrap().to_string();
+    let after_rules = generated.split("holds a valid `T`").skip(1);
+    let names = BTreeSet::from_iter(after_rules.filter_map(|rest| rest.split(" fn ").nth(1)?.split(' ').next()));
+    let hinted_loads = ["evict_first", "evict_normal", "evict_last", "evict_unchanged", "no_allocate"];
+    assert_eq!(names, ["ld", "exch", "cas"].into_iter().chain(hinted_loads).collect());
 }
