@@ -70,13 +70,13 @@ fn an_empty_file_has_no_counts() {
 #[test]
 fn a_file_of_several_pieces_gives_one_output_on_any_number_of_cores() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, [vec![b'a'; 1 << 20], vec![b'b'; 7]].concat()).unwrap();
+    fs::write(&file, [vec![b'a'; 16 << 20], vec![b'b'; 7]].concat()).unwrap();
     let [one, three] = ["1", "3"].map(|cores| {
         let mut command = xtask();
         command.args(["run", "histogram", "--seeds", "3"]).arg(file.path()).env("RAYON_NUM_THREADS", cores);
         printed(command.output().unwrap())
     });
-    assert_eq!(counts(&one), [(b'a', 1 << 20), (b'b', 7)]);
+    assert_eq!(counts(&one), [(b'a', 16 << 20), (b'b', 7)]);
     assert_eq!(one, three);
 }
 

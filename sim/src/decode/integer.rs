@@ -3,7 +3,7 @@
 use super::Decoded;
 use super::function::Decoder;
 use super::modifiers::UNKNOWN;
-use crate::arithmetic::bits;
+use crate::arithmetic::{Update, bits};
 use crate::program::{Input, Op, lanewise};
 use crate::types::Type;
 
@@ -11,6 +11,10 @@ const U32: Type = Type::U32;
 
 impl<'a, 's: 'a> Decoder<'a, '_, 's> {
     pub fn integer(&mut self) -> Decoded {
+        if let Some(half) = self.modifiers.take(|word| Type::named(word.strip_suffix("x2")?).filter(|ty| ty.bits == 16))
+        {
+            return self.on_halves(half);
+        }
         let ty = self.modifiers.take(Type::named).filter(|ty| ty.bits <= 64).ok_or(UNKNOWN)?;
         let (mask, sign, width) = (ty.mask(), ty.sign_bit(), u64::from(ty.bits));
         let carries = self.modifiers.flag("cc");
@@ -42,7 +46,11 @@ impl<'a, 's: 'a> Decoder<'a, '_, 's> {
                 (&[ty; 2], lanewise(move |[a, b, ..]| choose(a ^ sign, b ^ sign).max(floor) ^ sign))
             }
             "sad" => (&[ty; 3], lanewise(move |[a, b, c, _]| c.wrapping_add((a ^ sign).abs_diff(b ^ sign)) & mask)),
-            "dp4a" => (&[U32; 3], dot_product(ty, self.modifiers.ty()?)),
+            "dp4a" => (&[U32; 3], dot_product(Type { bits: 8, ..ty }, self.modifiers.ty()?, 0)),
+            "dp2a" => {
+                let first_byte = if self.modifiers.require(&["lo", "hi"])? == "hi" { 2 } else { 0 };
+                (&[U32; 3], dot_product(Type { bits: 16, ..ty }, self.modifiers.ty()?, first_byte))
+            }
 
             "and" => (&[ty; 2], lanewise(|[a, b, ..]| a & b)),
             "or" => (&[ty; 2], lanewise(|[a, b, ..]| a | b)),
@@ -90,6 +98,17 @@ impl<'a, 's: 'a> Decoder<'a, '_, 's> {
             _ => return Err(UNKNOWN.to_owned()),
         };
         self.simple(types, op)
+    }
+
+    /// `add`, `min` and `max` on a pair of 16-bit integers.
+    fn on_halves(&mut self, half: Type) -> Decoded {
+        let update = Update::named(self.opcode).filter(|update| update.takes(half)).ok_or(UNKNOWN)?;
+        let rectifies = self.modifiers.flag("relu");
+        let part = move |a: u64, b: u64, shift: u32| {
+            let result = update.apply(half, (a >> shift & 0xffff).into(), (b >> shift).into(), false) as u64;
+            if rectifies && half.number(result) < 0 { 0 } else { result << shift }
+        };
+        self.simple(&[U32; 2], lanewise(move |[a, b, ..]| part(a, b, 0) | part(a, b, 16)))
     }
 
     fn clamp_or_wrap(&mut self) -> Decoded<impl Fn(u64) -> u64 + use<>> {
@@ -146,10 +165,11 @@ fn high_product(ty: Type, a: u64, b: u64) -> u64 {
     (ty.number(a).wrapping_mul(ty.number(b)) >> ty.bits) as u64
 }
 
-fn dot_product(left: Type, right: Type) -> Op {
-    let byte = |ty: Type, word: u64, shift: u32| Type { bits: 8, ..ty }.number(word >> shift);
+/// Multiplies the parts of a word, of type `part`, by as many bytes of another.
+fn dot_product(part: Type, bytes: Type, first_byte: u32) -> Op {
+    let byte = Type { bits: 8, ..bytes };
     lanewise(move |[a, b, sum, _]| {
-        let products = [0, 8, 16, 24].map(|shift| byte(left, a, shift) * byte(right, b, shift));
-        sum.wrapping_add(products.iter().sum::<i128>() as u64) & U32.mask()
+        let product = |index| part.number(a >> (part.bits * index)) * byte.number(b >> (8 * (first_byte + index)));
+        sum.wrapping_add((0..32 / part.bits).map(product).sum::<i128>() as u64) & U32.mask()
     })
 }

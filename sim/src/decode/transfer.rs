@@ -34,7 +34,7 @@ impl<'a, 's: 'a> Decoder<'a, '_, 's> {
 
     /// `cp.async`, `cp.async.bulk` and `cp.reduce.async.bulk`
     pub fn copy(&mut self) -> Decoded {
-        if !self.modifiers.flag("async") || self.modifiers.flag("tensor") {
+        if !self.modifiers.flag("async") || self.modifiers.one_of(&["tensor", "prefetch"]).is_some() {
             return Err(UNKNOWN.to_owned());
         }
         let kind = if self.modifiers.flag("bulk") { GroupKind::Bulk } else { GroupKind::Copy };

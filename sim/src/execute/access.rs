@@ -90,7 +90,8 @@ impl Executor<'_, '_> {
         match target {
             Target::Stack(offset) => memory::read(&self.warp.stacks[lane][offset..], size),
             Target::Region(place) => {
-                let is_fresh = self.world.is_reserved(place);
+                // PTX lets a vector tear, but a GPU does not, and CUB's scan relies on that.
+                let is_fresh = access.count > 1 || self.world.is_reserved(place);
                 self.world.checked.load(
                     &mut self.warp.actor(lane, self.site),
                     (place, size),

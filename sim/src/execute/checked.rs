@@ -38,7 +38,7 @@ impl Checked<'_> {
 
     #[inline]
     pub fn store(&mut self, actor: &Actor, place: Place, size: u32, semantics: Semantics, value: u128) {
-        self.check(actor, place, Touch::new(true, semantics.scope, size), None);
+        let is_repeat = self.check(actor, place, Touch::new(true, semantics.scope, size), None);
         let (old, value) = (self.memory.read(place, size), value & u128::MAX >> (128 - 8 * size));
         self.memory.write(place, size, value);
         match semantics.scope {
@@ -49,8 +49,8 @@ impl Checked<'_> {
         }
         match semantics.scope {
             _ if value == old => {}
-            Some(_) => self.progress.change(),
-            None => self.progress.advance(),
+            None if !is_repeat => self.progress.advance(),
+            _ => self.progress.change(),
         }
     }
 
@@ -81,9 +81,9 @@ impl Checked<'_> {
     }
 
     #[inline]
-    pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, updating: Option<Scope>) {
+    pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, updating: Option<Scope>) -> bool {
         let Self { races, histories, model, .. } = self;
-        races.check(actor, place, touch, || histories.is_observed(model, actor, (place, touch.size.into()), updating));
+        races.check(actor, place, touch, || histories.is_observed(model, actor, (place, touch.size.into()), updating))
     }
 
     /// Ends a shared variable's life.

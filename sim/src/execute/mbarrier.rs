@@ -49,9 +49,10 @@ impl World<'_> {
             let fault = Halt::fault(FaultKind::Address, headline, actor.stamp.thread(), actor.site);
             return Err(fault.with_help("put a barrier between `mbarrier.init` and the first use"));
         };
+        let touch = Touch::new(true, Some(Scope::Gpu), 8);
+        self.checked.check(actor, place, touch, None);
         if let Some(earlier) = mbarrier.init.filter(|init| actor.unordered(init.stamp) != 0) {
-            let later =
-                Party { stamp: actor.stamp, site: actor.site, touch: Touch::new(true, Some(Scope::Cluster), 8) };
+            let later = Party { stamp: actor.stamp, site: actor.site, touch };
             self.checked.races.add(Race { place, earlier, later, lacks_proxy_fence: false });
         }
         Ok(mbarrier)
@@ -141,6 +142,7 @@ impl Executor<'_, '_> {
         }
         let (actor, touch) = (self.warp.actor(lane, self.site), Touch::new(true, None, 8));
         self.world.checked.check(&actor, place, touch, None);
+        self.world.checked.races.forget_write(place);
         self.world.checked.progress.change();
         let (init, (arriving, released)) =
             (Some(Party { stamp: actor.stamp, site: actor.site, touch }), Default::default());

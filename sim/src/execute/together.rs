@@ -106,9 +106,9 @@ impl Executor<'_, '_> {
         for lane in lanes(mask) {
             let (place, actor) =
                 (Place { region: spread.region, offset: spread.offsets[lane] }, self.warp.actor(lane, self.site));
-            (0..count).for_each(|element| {
-                self.world.checked.check(&actor, place.add(element * u32::from(touch.size)), touch, None)
-            });
+            for element in 0..count {
+                self.world.checked.check(&actor, place.add(element * u32::from(touch.size)), touch, None);
+            }
         }
     }
 }

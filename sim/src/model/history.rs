@@ -19,6 +19,8 @@ struct Write {
     /// `None` for the value from before the first strong write of this shape.
     writer: Option<Writer>,
     releases: Releases,
+    /// Whether it is an update that only passes on other threads' releases.
+    is_relay: bool,
     readers: Option<Crowd>,
 }
 
@@ -107,10 +109,12 @@ impl Histories {
         let index = index.unwrap_or_else(|| reshape(locations, bytes, old));
         let Location { newest, older, .. } = &mut locations[index];
 
+        // A thread's own release also covers its later stores.
+        let is_own =
+            !newest.is_relay && newest.writer.is_some_and(|writer| writer.stamp.thread() == actor.stamp.thread());
         let continues = newest.releases.0.is_empty()
-            || newest.writer.as_ref().map_or(is_update, |writer| {
-                writer.stamp.thread() == actor.stamp.thread() || is_update && model.are_in_scope(writer, actor, scope)
-            });
+            || is_own
+            || is_update && newest.writer.as_ref().is_none_or(|writer| model.are_in_scope(writer, actor, scope));
         if self.keeps_older {
             let next = Write { releases: newest.releases.clone(), ..Write::default() };
             older.truncate(OLDER_VALUES - 1);
@@ -120,7 +124,7 @@ impl Histories {
             newest.releases = Releases::default();
         }
         model.release(actor, semantics, &mut newest.releases);
-        (newest.value, newest.readers) = (new, None);
+        (newest.value, newest.readers, newest.is_relay) = (new, None, is_update && !is_own && !semantics.releases);
         newest.writer = Some(Writer { stamp: actor.stamp, site: actor.site, scope });
     }
 

@@ -109,7 +109,8 @@ impl Actor<'_> {
     /// The lanes of `stamp` whose access does not happen before this one.
     #[inline]
     pub fn unordered(&self, mut stamp: Stamp) -> Mask {
-        if stamp.warp == self.stamp.warp {
+        // An agent's operations are in no order among themselves.
+        if stamp.warp == self.stamp.warp && !stamp.warp.is_agent() {
             stamp.lanes &= !self.stamp.lanes;
         }
         if stamp.lanes == 0 { 0 } else { self.view.clock.before.missing(stamp) }

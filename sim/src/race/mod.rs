@@ -103,9 +103,9 @@ impl Races {
     }
 
     /// Compares an access with the earlier ones, and remembers it. `is_observed` says whether the strong writes to
-    /// these bytes come before it for having been read.
+    /// these bytes come before it for having been read. Returns whether its instruction has touched them before.
     #[inline]
-    pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, mut is_observed: impl FnMut() -> bool) {
+    pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, mut is_observed: impl FnMut() -> bool) -> bool {
         let (bytes, mut own) = (place.bytes(touch.size.into()), None);
         let page = self.pages.entry(place);
         page.extent.include(actor.stamp.warp, actor.stamp.time);
@@ -118,6 +118,7 @@ impl Races {
                 self.findings.examine(actor, place, touch, group, &mut is_observed);
             }
         }
+        let is_repeat = own.is_some();
         if touch.writes && touch.scope.is_none() {
             // Whatever races with those from now on races with this write too.
             groups.retain_mut(|group| {
@@ -130,6 +131,12 @@ impl Races {
             Some(index) => groups[index].members.add(actor.stamp),
             None => groups.push(Group { site: actor.site, touch, bytes, members: Crowd::new(actor.stamp) }),
         }
+        is_repeat
+    }
+
+    /// Forgets a plain write that has just been checked, for an object that keeps track of its own setting up.
+    pub fn forget_write(&mut self, place: Place) {
+        self.pages.entry(place).sort_out(&mut self.checked_bytes)[place.granule()].pop();
     }
 
     /// Notes a race that another part has found.

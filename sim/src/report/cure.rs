@@ -1,6 +1,6 @@
 //! Says why two accesses race, by looking for the synchronisation that nearly ordered them.
 
-use crate::execute::{Warp, World};
+use crate::execute::{Calls, Warp, World};
 use crate::geometry::{Geometry, Thread};
 use crate::model::Link;
 use crate::program::Site;
@@ -9,7 +9,7 @@ use crate::types::Scope;
 
 /// `location` names a site in the user's source.
 pub fn for_race(world: &World, warps: &[Warp], race: &Race, location: &dyn Fn(Site) -> String) -> String {
-    let case = Case { geometry: &world.geometry, race, location };
+    let case = Case { geometry: &world.geometry, calls: &world.calls, race, location };
     // The later thread's own reads come first, and then those of its block, one of which may read a flag for all.
     let later = race.later.thread();
     let block = warps.iter().filter(|warp| warp.id.block() == later.warp.block());
@@ -29,6 +29,7 @@ pub fn for_race(world: &World, warps: &[Warp], race: &Race, location: &dyn Fn(Si
 
 struct Case<'a> {
     geometry: &'a Geometry,
+    calls: &'a Calls,
     race: &'a Race,
     location: &'a dyn Fn(Site) -> String,
 }
@@ -94,39 +95,41 @@ impl Case<'_> {
         })
     }
 
-    /// For a read of a write that came after the earlier access, and does not release it.
+    /// For a flag that is written after the earlier access and read before the later one, and does not release it.
     fn in_the_release(&self, reader: Thread, link: &Link) -> Option<String> {
-        let (earlier, writer) = (self.race.earlier, link.writer);
-        let is_same_block = writer.stamp.warp.block() == earlier.stamp.warp.block();
-        let is_same_thread = writer.stamp.thread() == earlier.thread();
-        // Without a release, the last writer of a counter stands for all of them.
-        let is_related = is_same_block || link.releases.0.is_empty() && link.site == writer.site;
-        if !is_related || earlier.stamp.warp.is_agent() || is_same_thread && writer.stamp.time < earlier.stamp.time {
+        let (Race { earlier, later, .. }, writer) = (self.race, link.writer);
+        let (write, read) = ((self.location)(writer.site), (self.location)(link.site));
+        let (is_same_thread, has_release) = (writer.stamp.thread() == earlier.thread(), !link.releases.0.is_empty());
+        if earlier.stamp.warp.is_agent()
+            || writer.stamp.warp.is_agent()
+            || self.calls.order(link.site, later.site).is_gt()
+        {
             return None;
         }
-        let (write, read) = ((self.location)(writer.site), (self.location)(link.site));
+        if self.calls.order(writer.site, earlier.site).is_lt() {
+            let cure =
+                format!("the release at {write} comes too early: put it after the access that it should publish");
+            return (is_same_thread && has_release).then_some(cure);
+        }
+        // Within a block, a barrier is the likelier cure unless these very threads wrote and read the flag. Across
+        // blocks, the last writer of a counter stands for all of them.
+        let is_related = match self.distance(earlier.thread(), later.thread()) {
+            (Scope::Cta, _) => is_same_thread && reader == later.thread(),
+            _ => writer.stamp.warp.block() == earlier.stamp.warp.block() || !has_release && link.site == writer.site,
+        };
         let (wanted, apart) = self.distance(writer.stamp.thread(), reader);
-        Some(if writer.scope < wanted {
-            format!(
-                "the write at {write} has scope `{:?}`, but the reader is in {apart}: give it scope `{wanted:?}`",
-                writer.scope
-            )
-        } else if link.releases.0.is_empty() {
-            let acquire = if link.semantics.acquires || link.fence.is_some() {
-                String::new()
+        is_related.then(|| {
+            if writer.scope < wanted {
+                let scope = writer.scope;
+                format!("the write at {write} has scope `{scope:?}`, but the reader is in {apart}: give it scope `{wanted:?}`")
+            } else if has_release && !is_same_thread {
+                let releaser = self.geometry.thread_name(writer.stamp.thread());
+                format!("{releaser} releases at {write} only what it has done or waited for: put a barrier before its release")
             } else {
-                format!(", and the read at {read} `Acquire`")
-            };
-            format!("a relaxed or volatile write orders nothing: make the write at {write} `Release`{acquire}")
-        } else if is_same_thread {
-            format!(
-                "the release for the write at {write} comes too early: put it after the access that it should publish"
-            )
-        } else {
-            let releaser = self.geometry.thread_name(writer.stamp.thread());
-            format!(
-                "{releaser} releases at {write} only what it has done or waited for: put a barrier before its release"
-            )
+                let acquires = link.semantics.acquires || link.fence.is_some();
+                let acquire = if acquires { String::new() } else { format!(", and the read at {read} `Acquire`") };
+                format!("a relaxed or volatile write orders nothing: make the write at {write} `Release`{acquire}")
+            }
         })
     }
 

@@ -24,7 +24,7 @@ const INSTRUCTIONS_BY_ALL: u64 = 1 << 27;
 pub struct Progress {
     /// Anything that could change what a thread reads.
     changes: u64,
-    /// Those changes that are not synchronisation: a plain write, or a thread's exit.
+    /// Those changes that a spin does not make: a plain write of somewhere new, or a thread's exit.
     advances: u64,
     /// Runs of lanes that are not stuck.
     lively_runs: u64,

@@ -128,7 +128,7 @@ fn print_instructions(ptx: &str) {
 
 /// A piece at a time, so that the file may be larger than memory.
 fn count_bytes(trials: &Trials<'_>, file: File) -> Result<String> {
-    let piece_len: u64 = if let Device::Gpu(_) = trials.device { 64 << 20 } else { 1 << 20 };
+    let piece_len: u64 = if let Device::Gpu(_) = trials.device { 64 << 20 } else { 16 << 20 };
     let bar = trials.bar(Some(file.metadata()?.len()).filter(|&len| len > 0))?;
     let (mut counts, mut piece) = ([0; 256], Vec::new());
     loop {

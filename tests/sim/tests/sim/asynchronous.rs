@@ -100,3 +100,21 @@ fn a_copy_is_there_once_its_group_is_waited_for() {
     copy("cp.async.wait_group 0;").gives_cells(&[3, 0]);
     copy("").always(Race);
 }
+
+#[test]
+fn one_threads_copies_are_in_no_order() {
+    let copy = "cp.async.ca.shared.global [tile], [%data], 4;";
+    kernel(&format!("{copy} cp.async.wait_all;\n{copy} cp.async.wait_all;")).clean();
+    kernel(&format!("{copy}\n{copy} cp.async.wait_all;")).always(Race);
+}
+
+#[test]
+fn an_mbarrier_is_not_overwritten_while_others_use_it() {
+    let reuse = |barrier: &str| {
+        let start =
+            "@%first_thread mbarrier.init.shared.b64 [tile], 64; bar.sync 0; mbarrier.arrive.shared.b64 _, [tile];";
+        kernel(&format!("{start}\n{} {barrier}\n@%first_thread st.shared.u32 [tile], 0;", wait(""))).grid(1, 64)
+    };
+    reuse("bar.sync 0;").clean();
+    reuse("").always(Race);
+}

@@ -96,9 +96,11 @@ fn lanes_of_one_warp_take_turns_at_a_lock() {
 #[test]
 fn a_spin_that_never_repeats_is_given_up() {
     let pause = "nanosleep.u32 1;".repeat(200);
-    kernel(&format!("again: red.add.u32 [%data], 1; {pause} {POLL} @%p1 bra again;"))
-        .seeds(1)
-        .always(Hang)
-        .say("gave up")
-        .say("polls byte 0");
+    for count in ["red.add.u32 [%data], 1;", "add.u32 %r0, %r0, 1; st.u32 [%data], %r0;"] {
+        kernel(&format!("again: {count} {pause} {POLL} @%p1 bra again;"))
+            .seeds(1)
+            .always(Hang)
+            .say("gave up")
+            .say("polls byte 0");
+    }
 }

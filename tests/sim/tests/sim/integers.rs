@@ -144,6 +144,14 @@ fn bits() {
     check("mul24.lo.s32 %d, %a, %b", 32, &[32; 2], |[a, b, ..]| {
         (((a << 40) as i64 >> 40) * ((b << 40) as i64 >> 40)) as u64
     });
+    let halves = |a: u64, b: u64, op: fn(i16, i16) -> i16| {
+        [0, 16].map(|shift| u64::from(op((a >> shift) as i16, (b >> shift) as i16) as u16) << shift)
+    };
+    check("add.u16x2 %d, %a, %b", 32, &[32; 2], |[a, b, ..]| halves(a, b, i16::wrapping_add).iter().sum());
+    check("min.relu.s16x2 %d, %a, %b", 32, &[32; 2], |[a, b, ..]| halves(a, b, |a, b| a.min(b).max(0)).iter().sum());
+    check("dp2a.hi.u32.u32 %d, %a, %b, %c", 32, &[32; 3], |[a, b, c, _]| {
+        c + (a & 0xffff) * (b >> 16 & 0xff) + (a >> 16) * (b >> 24)
+    });
     check("add.sat.s32 %d, %a, %b", 32, &[32; 2], |[a, b, ..]| (a as i32).saturating_add(b as i32) as u64);
     check("dp4a.u32.s32 %d, %a, %b, %c", 32, &[32; 3], |[a, b, c, _]| {
         c.wrapping_add_signed(

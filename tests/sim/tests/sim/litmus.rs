@@ -105,3 +105,9 @@ fn lockstep_has_no_stale_value() {
     test.options.lockstep = true;
     assert_eq!(outcomes(&test), [vec![0, 0], vec![0, 1], vec![0, 11]].into());
 }
+
+#[test]
+fn a_vector_does_not_tear() {
+    let writer = "mov.u32 %r4, 1; st.relaxed.gpu.v2.u32 [x], {%r4, %r4};";
+    assert_eq!(outcomes(&test(&[writer, "ld.relaxed.gpu.v2.u32 {%r1, %r2}, [x];"])), [vec![0, 0], vec![0, 11]].into());
+}

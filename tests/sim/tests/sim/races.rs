@@ -209,3 +209,27 @@ fn a_cas_loop_that_starts_from_a_plain_load_is_told_so() {
     let reports = add("ld.u32").always(Race);
     assert_eq!(reports.0.matches("make the access at PTX line 13 atomic too").count(), 40, "{}", reports.0);
 }
+
+#[test]
+fn a_store_cuts_a_release_that_its_thread_only_passed_on() {
+    let relay = until(1, "atom.cas.b32 %r1, [%cells], 1, 2") + "st.relaxed.gpu.u32 [%cells], 3;";
+    let reader =
+        until(3, "ld.relaxed.gpu.u32 %r1, [%cells]") + "ld.acquire.gpu.u32 %r1, [%cells]; ld.u32 %r2, [%data];";
+    let releaser = "st.u32 [%data], 1; st.release.gpu.u32 [%cells], 1;";
+    blocks(&[releaser, &relay, &reader]).always(Race);
+    blocks(&[&format!("{releaser} st.relaxed.gpu.u32 [%cells], 3;"), &reader]).clean();
+}
+
+#[test]
+fn a_cure_blames_only_a_flag_that_lies_between_the_accesses() {
+    let trade =
+        "mad.lo.u32 %r1, %me, 4, %tile; st.shared.u32 [%r1], 0;\nxor.b32 %r1, %r1, 128; ld.shared.u32 %r2, [%r1];";
+    let unrelated =
+        kernel(&format!("atom.add.u32 %r3, [%cells], 1; st.u32 [%own], %r3;\n{trade}")).grid(1, 64).always(Race);
+    assert!(!unrelated.say("put a block barrier").0.contains("Release"), "{}", unrelated.0);
+
+    let reader = until(1, "ld.acquire.gpu.u32 %r1, [%cells]") + "\nld.u32 %r2, [%data];";
+    blocks(&["st.release.gpu.u32 [%cells], 1;\nst.u32 [%data], 1;", &reader]).always(Race).say("comes too early");
+    let unreleased = blocks(&["membar.gl; st.u32 [%data], 1;\nst.relaxed.gpu.u32 [%cells], 1;", &reader]).always(Race);
+    assert!(!unreleased.say("make the write at PTX line 15 `Release`").0.contains("too early"), "{}", unreleased.0);
+}
