@@ -7,7 +7,7 @@ use crate::geometry::Mask;
 use crate::memory::{self, Place};
 use crate::program::{Access, Action, Instruction};
 use crate::schedule::Poll;
-use crate::types::{Class, Format, Space, Type};
+use crate::types::Type;
 
 impl Executor<'_, '_> {
     pub(super) fn access(&mut self, instruction: &Instruction, access: &Access, mask: Mask) -> Step {
@@ -115,8 +115,7 @@ impl Executor<'_, '_> {
         let operand = self.element(instruction, access.ty, lane, element);
         let replacement = (update == Update::CompareExchange)
             .then(|| self.element(instruction, access.ty, lane, access.count + element));
-        let flushes = ty.class == Class::Float(Format::F32)
-            && self.world.checked.memory.regions[place.region as usize].space == Space::Global;
+        let flushes = self.world.checked.flushes(ty, place);
         let compute = |old| match replacement {
             Some(replacement) => (old == operand).then_some(replacement),
             None => Some(update.apply(ty, old, operand, flushes)),

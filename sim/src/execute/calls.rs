@@ -132,6 +132,9 @@ impl Executor<'_, '_> {
         let program = self.world.program;
         let declared = &program.source.functions[function as usize];
         let name = rustc_demangle::demangle(&declared.name);
+        let refuse = |message: String| {
+            Box::new(Halt::Error(Refusal::new(instruction.at, message).in_source(&program.source.text)))
+        };
         let Some(routine) = program.routines.get(&function).filter(|_| !declared.is_kernel) else {
             if declared.never_returns || declared.name == "__assertfail" {
                 return Err(self.fault(
@@ -142,12 +145,12 @@ impl Executor<'_, '_> {
             }
             let message =
                 format!("cannot call `{name:#}`, which this module does not define; link it in, or leave the call out");
-            return Err(Box::new(Halt::Error(Refusal::new(instruction.at, message).in_source(&program.source.text))));
+            return Err(refuse(message));
         };
         if call.arguments.len() != routine.parameters.len() {
             let (given, wanted) = (call.arguments.len(), routine.parameters.len());
             let message = format!("`{name:#}` takes {wanted} arguments, and this call has {given}");
-            return Err(Box::new(Halt::Error(Refusal::new(instruction.at, message).in_source(&program.source.text))));
+            return Err(refuse(message));
         }
 
         let site = Site { context: self.world.calls.enter(self.site, function, routine), pc: routine.entry };

@@ -5,7 +5,7 @@ use crate::model::{Actor, Histories, Model};
 use crate::race::{Races, Touch};
 use crate::random::Random;
 use crate::schedule::Progress;
-use crate::types::{Scope, Semantics};
+use crate::types::{Class, Format, Scope, Semantics, Space, Type};
 
 pub struct Checked<'a> {
     pub memory: &'a mut Memory,
@@ -84,6 +84,12 @@ impl Checked<'_> {
     pub fn check(&mut self, actor: &Actor, place: Place, touch: Touch, updating: Option<Scope>) -> bool {
         let Self { races, histories, model, .. } = self;
         races.check(actor, place, touch, || histories.is_observed(model, actor, (place, touch.size.into()), updating))
+    }
+
+    /// An `f32` atomic add flushes subnormals in global memory only.
+    #[inline]
+    pub fn flushes(&self, ty: Type, place: Place) -> bool {
+        ty.class == Class::Float(Format::F32) && self.memory.regions[place.region as usize].space == Space::Global
     }
 
     /// Ends a shared variable's life.

@@ -1,7 +1,7 @@
 //! mbarriers. Each is kept beside memory, under the place that `mbarrier.init` named.
 
 use super::address::Request;
-use super::{Executor, Halt, Step, World};
+use super::{Checked, Executor, Halt, Step, World};
 use crate::FaultKind;
 use crate::geometry::{Mask, lanes};
 use crate::memory::Place;
@@ -41,8 +41,9 @@ pub struct Arrival {
     pub semantics: Semantics,
 }
 
-impl World<'_> {
-    fn mbarrier(&mut self, actor: &Actor, place: Place) -> Step<&mut Mbarrier> {
+impl<'w> World<'w> {
+    /// Checks a use of an mbarrier, and lends it together with the memory that it orders.
+    fn mbarrier(&mut self, actor: &Actor, place: Place) -> Step<(&mut Mbarrier, &mut Checked<'w>)> {
         let Some(mbarrier) = self.mbarriers.get_mut(&place) else {
             let name = &self.checked.memory.regions[place.region as usize].name;
             let headline = format!("there is no mbarrier at byte {} of {name}: it is not initialised", place.offset);
@@ -55,15 +56,14 @@ impl World<'_> {
             let later = Party { stamp: actor.stamp, site: actor.site, touch };
             self.checked.races.add(Race { place, earlier, later, lacks_proxy_fence: false });
         }
-        Ok(mbarrier)
+        Ok((mbarrier, &mut self.checked))
     }
 
     /// Returns the state before: the phase, and from bit 32 the arrivals that were pending.
     pub(super) fn arrive_on(&mut self, actor: &Actor, place: Place, arrival: Arrival) -> Step<u64> {
-        let mut arriving = std::mem::take(&mut self.mbarrier(actor, place)?.arriving);
-        self.checked.model.release(actor, arrival.semantics, &mut arriving);
-        self.checked.progress.change();
-        let mbarrier = self.mbarrier(actor, place)?;
+        let (mbarrier, checked) = self.mbarrier(actor, place)?;
+        checked.model.release(actor, arrival.semantics, &mut mbarrier.arriving);
+        checked.progress.change();
         let state = mbarrier.pending << 32 | u64::from(mbarrier.phase);
         let Some(pending) = mbarrier.pending.checked_sub(arrival.count) else {
             let headline = format!(
@@ -72,8 +72,7 @@ impl World<'_> {
             );
             return Err(Halt::fault(FaultKind::Trap, headline, actor.stamp.thread(), actor.site));
         };
-        (mbarrier.pending, mbarrier.bytes, mbarrier.arriving) =
-            (pending, mbarrier.bytes.wrapping_add(arrival.bytes), arriving);
+        (mbarrier.pending, mbarrier.bytes) = (pending, mbarrier.bytes.wrapping_add(arrival.bytes));
         mbarrier.expected = mbarrier.expected.saturating_sub(if arrival.drops { arrival.count } else { 0 });
         if mbarrier.pending == 0 && mbarrier.bytes == 0 {
             (mbarrier.phase, mbarrier.pending) = (mbarrier.phase.wrapping_add(1), mbarrier.expected);
@@ -154,11 +153,11 @@ impl Executor<'_, '_> {
 
     fn test(&mut self, place: Place, phase: u64, semantics: Semantics, lane: usize) -> Step<bool> {
         let mut actor = self.warp.actor(lane, self.site);
-        let mbarrier = self.world.mbarrier(&actor, place)?;
+        let (mbarrier, checked) = self.world.mbarrier(&actor, place)?;
         let is_complete = u64::from(mbarrier.phase) % 2 != phase % 2;
         if let Some(writer) = mbarrier.last.filter(|_| is_complete) {
             let releases = mbarrier.released.clone();
-            self.world.checked.model.acquire(&mut actor, semantics, &releases);
+            checked.model.acquire(&mut actor, semantics, &releases);
             actor.view.link(Link { site: actor.site, semantics, fence: None, writer, releases });
         }
         Ok(is_complete)

@@ -16,7 +16,7 @@ use crate::memory::Place;
 use crate::model::{Actor, Clock, Stamp, Time, View};
 use crate::program::{GroupKind, Instruction, Site, Transfer};
 use crate::race::Touch;
-use crate::types::{Class, Format, Scope, Semantics, Space};
+use crate::types::{Scope, Semantics, Space};
 
 enum Source {
     Values(Vec<u128>),
@@ -102,9 +102,9 @@ impl World<'_> {
             let help = "wait for the operation before the block ends; across blocks, end with a cluster barrier";
             return Err(Halt::fault(FaultKind::Address, headline, thread, site).with_help(help));
         }
-        let is_in = |place: Place, space| regions[place.region as usize].space == space;
-        let is_bulk_read = transfer.is_bulk && source_place.is_some_and(|place| is_in(place, Space::Shared));
-        let flushes = ty.class == Class::Float(Format::F32) && is_in(destination, Space::Global);
+        let is_shared = |place: Place| regions[place.region as usize].space == Space::Shared;
+        let is_bulk_read = transfer.is_bulk && source_place.is_some_and(is_shared);
+        let flushes = self.checked.flushes(ty, destination);
 
         let read_at = self.checked.model.tick();
         let stamp = Stamp { warp: thread.warp.agent(), lanes: 1 << thread.lane, time: read_at };

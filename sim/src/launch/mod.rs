@@ -38,16 +38,14 @@ impl Module {
 
     /// The names of its kernels.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
-        let kernels = self.source.functions.iter().filter(|function| function.is_kernel && function.body.is_some());
+        let kernels = self.source.functions.iter().filter(|function| function.can_be_launched());
         kernels.map(|function| &function.name[..])
     }
 
     /// Decodes a kernel and all that it can call. An instruction among them that the simulator lacks is an error.
     pub fn load_function(&self, name: &str) -> Result<Function, Error> {
-        let is_kernel =
-            |index: u32| Some(&self.source.functions[index as usize]).is_some_and(|f| f.is_kernel && f.body.is_some());
         match self.source.names.get(name) {
-            Some(&Symbol::Function(index)) if is_kernel(index) => {
+            Some(&Symbol::Function(index)) if self.source.functions[index as usize].can_be_launched() => {
                 let program =
                     decode::link(&self.source, index).map_err(|refusal| refusal.in_source(&self.source.text))?;
                 Ok(Function { module: self.clone(), program: Arc::new(program) })

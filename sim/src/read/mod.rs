@@ -53,6 +53,12 @@ pub struct Function {
     pub bounds: Bounds,
 }
 
+impl Function {
+    pub fn can_be_launched(&self) -> bool {
+        self.is_kernel && self.body.is_some()
+    }
+}
+
 /// What a kernel asks of its launch.
 #[derive(Default)]
 pub struct Bounds {
