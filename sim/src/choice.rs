@@ -9,6 +9,8 @@ pub enum Choice<'a> {
     FreeWrites,
     /// How a launch starts: 0 with ordinary turns, 1 with a warp and an event at a time, and 2 with a lane and an event.
     Opening { may_split_warps: bool },
+    /// In the opening of a small launch: 1 if a runner's repeated accesses to cells of its own are no events.
+    SkipRoutine,
     /// In an opening: which of these makes the next synchronising event.
     Runner { ready: &'a [Ready] },
     /// Which of the launches under way runs next.

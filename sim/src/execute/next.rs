@@ -21,6 +21,10 @@ pub enum Touch {
         mode: Mode,
         is_rigid: bool,
     },
+    /// An acquiring fence, which takes what has been released to a blind `atom` on this cell.
+    Acquisition((Place, u32)),
+    /// A write that can change what is released through this cell: it may release, or it is a store.
+    Offer((Place, u32)),
     SequentialFence {
         block: u32,
         leaves_block: bool,
@@ -127,6 +131,12 @@ impl Executor<'_> {
             Ok(Target::Region(place)) => Some(place),
             Ok(Target::Stack(_)) | Err(_) => None,
         }
+    }
+
+    /// Where the next instruction reaches, if it is an access.
+    pub fn next_place(&self, lane: usize) -> Option<Place> {
+        let Op::Access(access) = &self.program.code[self.site.pc as usize].op else { return None };
+        self.place_of(access, lane)
     }
 
     pub fn next_cas(&self, lane: usize, last_read: Option<&Poll>) -> Option<NextCas> {

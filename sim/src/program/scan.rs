@@ -104,7 +104,7 @@ impl Op {
     pub fn is_synchronising(&self) -> bool {
         match self {
             Self::Access(access) => access.semantics.scope.is_some(),
-            // An acquiring fence settles what a blind `atom` has read.
+            // An acquiring fence takes what a blind `atom` has read by then.
             Self::Fence(fence) => matches!(fence, Fence::Memory { acquires: true, .. }),
             Self::Mbarrier(_) | Self::Transfer(_) => true,
             Self::Compute(_)

@@ -74,6 +74,13 @@ impl Reporter {
                             that stores or that counts its tries has no end of executions.";
                 self.message(&headline, &record.whereabouts(memory, "is in a loop").0, Some(help.to_owned()))
             }
+            Obstacle::Laps(latch) => {
+                let headline = format!("undecided: the search finds no end to the loop at {}", record.location(latch));
+                let help = "give the loop a limit of a few tries, let it wait with loads alone, or use seeds. A spin is \
+                            a wait only if its laps change nothing, so one that stores or that counts its tries has no \
+                            end of executions.";
+                self.message(&headline, &record.whereabouts(memory, "is in a loop").0, Some(help.to_owned()))
+            }
         }
     }
 }

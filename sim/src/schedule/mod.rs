@@ -5,6 +5,7 @@ mod opening;
 mod paths;
 mod queue;
 mod residents;
+mod routine;
 mod search;
 mod seeded;
 mod strategy;

@@ -6,6 +6,7 @@
 
 use super::paths::take_lowest;
 use super::residents::Residents;
+use super::routine::Routine;
 use crate::choice::{Choice, Chooser, Ready};
 use crate::execute::{Engine, Executor, Grid, Laps, Path, Poll, RunBounds, Step};
 use crate::geometry::{Mask, first_lane};
@@ -14,7 +15,7 @@ use crate::geometry::{Mask, first_lane};
 const MOST_EVENTS: usize = 3000;
 const MOST_INSTRUCTIONS: u64 = 2_000_000;
 const MOST_LOOKS: usize = 100_000;
-/// In a larger launch, lanes stay with their warps.
+/// In a larger launch, lanes stay with their warps, and every strong access is an event.
 const MOST_SINGLE_LANES: u32 = 128;
 /// Long private work takes several turns, so that the launch can still be paused.
 const LONGEST_TURN: u32 = 4000;
@@ -30,6 +31,7 @@ struct Runner {
 pub struct Opening {
     runners: Vec<Runner>,
     events_left: usize,
+    routine: Option<Routine>,
     /// The runner whose turn ended in private work, and whether it had made its event.
     unfinished: Option<(usize, bool)>,
 }
@@ -37,7 +39,8 @@ pub struct Opening {
 impl Opening {
     pub fn choose(grid: &Grid, residents: &Residents, chooser: &mut dyn Chooser) -> Option<Self> {
         let (geometry, blocks) = (grid.geometry, grid.shared.resident_blocks);
-        let may_split_warps = residents.lanes_may_stray && blocks * geometry.threads() <= MOST_SINGLE_LANES;
+        let is_small = blocks * geometry.threads() <= MOST_SINGLE_LANES;
+        let may_split_warps = residents.lanes_may_stray && is_small;
         let runner = |warp, lanes| Runner { warp, lanes, is_spinning: false, last_read: None };
         let lane = |index: u32| {
             let (seat, thread) = (index / geometry.threads(), index % geometry.threads());
@@ -48,7 +51,8 @@ impl Opening {
             1 => (0..residents.warps.len()).map(|warp| runner(warp, Mask::MAX)).collect(),
             _ => (0..blocks * geometry.threads()).map(lane).collect(),
         };
-        Some(Self { events_left: MOST_EVENTS.min(MOST_LOOKS / runners.len()), runners, unfinished: None })
+        let routine = (is_small && chooser.choose(Choice::SkipRoutine) == 1).then(Routine::default);
+        Some(Self { events_left: MOST_EVENTS.min(MOST_LOOKS / runners.len()), runners, routine, unfinished: None })
     }
 
     /// False once it is over. No hang is proved until then, so it leaves most of the launch's `limit` for that.
@@ -67,13 +71,21 @@ impl Opening {
         }
         let laps = if residents.lanes_may_stray { Laps::Free } else { Laps::Evened };
         while let Some((path, pc)) = take_lowest(&mut residents.warps[index], &engine.grid.calls, is_awake) {
-            let is_event = engine.program.code[path.site.pc as usize].op.is_synchronising();
+            let is_synchronising = engine.program.code[path.site.pc as usize].op.is_synchronising();
+            let access = self.routine.as_mut().filter(|_| is_synchronising).and_then(|routine| {
+                let executor = Executor::new(engine.reborrow(), &mut residents.warps[index], path.site);
+                Some((routine, executor.next_place(first_lane(path.lanes & lanes))?))
+            });
+            let is_routine =
+                access.as_ref().is_some_and(|(routine, place)| routine.includes(number, path.site, *place));
+            let is_event = is_synchronising && !is_routine;
             if is_event && has_made_event || budget == 0 {
                 residents.warps[index].park(path);
                 self.unfinished = (!(is_event && has_made_event)).then_some((number, has_made_event));
                 break;
             }
-            has_made_event |= is_event;
+            has_made_event |= is_synchronising;
+            access.into_iter().for_each(|(routine, place)| routine.note(number, path.site, place));
             residents.warps[index].park(Path { lanes: path.lanes & !lanes, ..path });
             let mut bounds = RunBounds { stops_at_events: true, ..RunBounds::new(budget, pc, laps) };
             residents.run(engine, index, Path { lanes: path.lanes & lanes, ..path }, &mut bounds)?;

@@ -68,6 +68,7 @@ impl Chooser for Seeded {
             Choice::FreeWrites => random.choose(&[0, FREE_WRITES]),
             Choice::Opening { may_split_warps: true } => random.choose(&[0, 0, 1, 2, 2, 2, 2]),
             Choice::Opening { may_split_warps: false } => random.choose(&[0, 1, 1]),
+            Choice::SkipRoutine => random.choose(&[0, 1, 1, 1]),
             Choice::Runner { ready } => {
                 let able =
                     habits.hold.as_mut().map_or_else(|| (0..ready.len()).collect(), |hold| hold.allow(ready, random));

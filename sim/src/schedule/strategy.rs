@@ -8,14 +8,17 @@ use crate::random::Random;
 
 /// A `cas` is held back for at most this many events.
 const LONGEST_HOLD: u32 = 300;
+const ANY: usize = usize::MAX;
+const PERIODS_AND_DROPS: [(usize, usize); 8] =
+    [(2, 1), (2, 2), (3, 1), (4, ANY), (10, 1), (10, ANY), (40, ANY), (2, ANY)];
 
 pub enum Strategy {
     /// Anyone may be next, and keeps going for `burst` events on average.
     Bursts { burst: usize, last: Option<Thread> },
     /// The runner with the highest priority is next, and once in `period` events it drops to the lowest. This is PCT
     /// (Burckhardt and others, ASPLOS 2010), for a number of events that is not known. It finds a bug that needs one
-    /// thread to stand still for long.
-    Priorities { period: usize, priorities: FxHashMap<Thread, i64>, lowest: i64 },
+    /// thread to stand still for long, and finds it most often if only one or two such `drops` are made.
+    Priorities { period: usize, drops: usize, priorities: FxHashMap<Thread, i64>, lowest: i64 },
 }
 
 /// Keeps one runner from its `cas` until the value that it expects has left and come back.
@@ -31,7 +34,8 @@ impl Strategy {
         match random.one_in(2) {
             true => Self::Bursts { burst: random.choose(&[1, 1, 2, 4]), last: None },
             false => {
-                Self::Priorities { period: random.choose(&[2, 4, 10, 40]), priorities: FxHashMap::default(), lowest: 0 }
+                let (period, drops) = random.choose(&PERIODS_AND_DROPS);
+                Self::Priorities { period, drops, priorities: FxHashMap::default(), lowest: 0 }
             }
         }
     }
@@ -48,11 +52,13 @@ impl Strategy {
                 *last = Some(ready[next].runner);
                 next
             }
-            Self::Priorities { period, priorities, lowest } => {
+            Self::Priorities { period, drops, priorities, lowest } => {
                 let priority =
                     |&index: &usize| *priorities.entry(ready[index].runner).or_insert_with(|| random.word().into());
                 let next = able.into_iter().max_by_key(priority).unwrap_or_default();
-                if ready[next].is_spinning || random.one_in(*period) {
+                let is_dropped = !ready[next].is_spinning && *drops > 0 && random.one_in(*period);
+                *drops -= usize::from(is_dropped);
+                if ready[next].is_spinning || is_dropped {
                     *lowest -= 1;
                     priorities.insert(ready[next].runner, *lowest);
                 }

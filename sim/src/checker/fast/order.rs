@@ -176,11 +176,8 @@ impl Order {
 
     /// An acquire of `cell` also takes what the thread's earlier reads of it found.
     pub fn acquire_earlier_reads(&mut self, actor: &Actor, scope: Scope, cell: Cell) {
+        self.acquire_blind_reads(actor.stamp.thread(), scope, Some(cell));
         let View { clock, patterns: Some(patterns) } = self.threads.view(actor.stamp.thread()) else { return };
-        if patterns.blind_reads.iter().any(|(own, _)| *own == cell) {
-            self.settle_blind_reads(actor, Some(cell));
-            return self.acquire_earlier_reads(actor, scope, cell);
-        }
         for seen in patterns.seen_at.get_mut(&cell).into_iter().flat_map(|seen| &mut seen[..=scope as usize]) {
             clock.join(&std::mem::take(seen));
         }
@@ -211,9 +208,7 @@ impl Order {
     }
 
     fn acquiring_fence(&mut self, thread: Thread, site: Site, scope: Scope, is_restricted: bool) {
-        if self.threads.view(thread).patterns.as_ref().is_some_and(|patterns| !patterns.blind_reads.is_empty()) {
-            self.settle_blind_reads(&self.threads.actor(thread, site, false).0, None);
-        }
+        self.acquire_blind_reads(thread, scope, None);
         let View { clock, patterns: Some(patterns) } = self.threads.view(thread) else { return };
         for seen in patterns.seen[..=scope as usize].iter_mut().rev() {
             clock.join(&if is_restricted { seen.restricted() } else { std::mem::take(seen) });

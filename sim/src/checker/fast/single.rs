@@ -119,7 +119,11 @@ impl Fast {
             let location = page.histories.get(offset)?.exactly(bytes_at(offset, access.size))?;
             let actor = order.threads.actor(access.thread, access.site, false).0;
             let oldest = strong::oldest_allowed(order, &actor, access, location);
-            let ages = if access.kind().writes { late::open_ages(location, oldest) } else { (1..=oldest).collect() };
+            let ages = if access.kind().writes {
+                late::open_ages(order, &actor, access, location, oldest)
+            } else {
+                (1..=oldest).collect()
+            };
             ages.into_iter().map(|age| Some((age, location.at_age(age).0?))).collect::<Option<_>>()
         })
         .unwrap_or_default()

@@ -137,7 +137,7 @@ pub struct Patterns {
     pub seen: Seen,
     /// For a later acquire of the same location.
     pub seen_at: FxHashMap<Cell, Seen>,
-    /// The thread's blind `atom`s since its last acquire. What they have read is not yet settled.
+    /// The thread's blind `atom`s, until it has acquired what they read at the widest scope.
     pub blind_reads: Vec<(Cell, Arc<Blind>)>,
     /// The latest first.
     pub recent_reads: [Option<RecentRead>; 2],

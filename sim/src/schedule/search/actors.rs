@@ -7,8 +7,10 @@ use rustc_hash::FxHashMap;
 use super::conflict::{Cell, Gain, gain};
 use super::laps::Laps;
 use super::log::Past;
-use crate::execute::Touch;
+use crate::execute::{Mode, Touch};
 use crate::geometry::Thread;
+use crate::program::Op;
+use crate::types::{Fence, Scope};
 
 #[derive(Clone, Default, PartialEq)]
 pub enum State {
@@ -37,6 +39,14 @@ pub struct Postponed {
     pub wakers: Vec<usize>,
 }
 
+/// A blind `atom`, which a later acquire can pair with.
+pub struct BlindRead {
+    pub cell: Cell,
+    pub event: usize,
+    /// The widest scope at which its thread has acquired since.
+    pub acquired: Option<Scope>,
+}
+
 #[derive(Default)]
 pub struct Actor<'a> {
     pub state: State,
@@ -52,10 +62,29 @@ pub struct Actor<'a> {
     pub laps: Laps<'a>,
     /// The number of each of its meetings.
     pub meetings: Vec<usize>,
-    /// Its blind `atom`s since its last acquire, each with its event.
-    pub blind_reads: Vec<(Cell, usize)>,
+    pub blind_reads: Vec<BlindRead>,
+    /// Whether it has come to a release or a releasing fence, which a later write may pass on.
+    pub has_released: bool,
     /// The phases of its cluster's barrier that it has waited for.
     pub cluster_phases: u32,
+}
+
+impl Actor<'_> {
+    /// Adds to the `touches` of its next instruction, so that a fence waits only for a write that could change what it takes.
+    pub fn add_pattern_touches(&mut self, op: &Op, touches: &mut Vec<Touch>) {
+        match (op, touches.first()) {
+            (&Op::Fence(Fence::Memory { acquires, releases, scope, .. }), _) => {
+                self.has_released |= releases;
+                let paired = self.blind_reads.iter().filter(|read| acquires && read.acquired < Some(scope));
+                touches.extend(paired.map(|read| Touch::Acquisition(read.cell)));
+            }
+            (Op::Access(access), Some(&Touch::Memory { place, size, mode, .. })) if mode != Mode::Load => {
+                self.has_released |= access.semantics.releases;
+                touches.extend((self.has_released || mode == Mode::Store).then_some(Touch::Offer((place, size))));
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The launch's threads in order, and then its operations.
@@ -64,6 +93,8 @@ pub struct Actors<'a> {
     pub all: Vec<Actor<'a>>,
     /// How many threads took part in each meeting.
     meetings: Vec<usize>,
+    /// How often a thread has reached new code, or ended a lap in a new state.
+    pub advances: u64,
 }
 
 impl Actors<'_> {

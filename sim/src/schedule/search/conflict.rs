@@ -8,7 +8,11 @@ pub type Cell = (Place, u32);
 
 impl Touch {
     pub(super) fn cell(self) -> Option<Cell> {
-        if let Self::Memory { place, size, .. } = self { Some((place, size)) } else { None }
+        match self {
+            Self::Memory { place, size, .. } => Some((place, size)),
+            Self::Acquisition(cell) | Self::Offer(cell) => Some(cell),
+            _ => None,
+        }
     }
 }
 
@@ -47,6 +51,7 @@ fn gain_from(waiter: Touch, other: Touch) -> Gain {
         ) => block == other || leaves_block && also,
         (Touch::Arrival(warp), Touch::Arrival(other)) => warp != other && warp.block() == other.block(),
         (Touch::Visit { seat }, Touch::EndOfBlock { seat: other }) => seat == other,
+        (Touch::Acquisition(cell), Touch::Offer(other)) if cell == other => return Gain::Value,
         (Touch::Convergence(..), _) if waiter == other => return Gain::Company,
         _ => false,
     };

@@ -1,16 +1,15 @@
 //! The steps at which executions can differ.
 
 use super::Decision;
-use super::actors::{Actor, Postponed, State};
+use super::actors::{Actor, BlindRead, Postponed, State};
 use super::commuting::{Family, family};
-use super::conflict::Cell;
 use super::explorer::{Explorer, Obstacle};
 use super::log::{Outcome, Strong};
 use crate::choice::{Choice, Chooser};
 use crate::execute::{Deed, Footprint, Mode, Step, Touch};
 use crate::geometry::{Mask, lanes};
 use crate::program::{Action, Op, Site};
-use crate::types::Fence;
+use crate::types::{Fence, Scope};
 
 /// Each subset of the lanes that wait at an `activemask` is a way to go on.
 const MOST_COMPANIONS: usize = 12;
@@ -28,7 +27,7 @@ impl Chooser for Answer {
 #[derive(Default)]
 struct Intent {
     access: Option<Strong>,
-    acquires: bool,
+    acquires: Option<Scope>,
     is_atom: bool,
     family: Option<Family>,
 }
@@ -39,19 +38,21 @@ impl Intent {
             (Some(Op::Access(own)), Touch::Memory { place, size, mode, is_rigid }) if own.semantics.scope.is_some() => {
                 Self {
                     access: Some(Strong { cell: (place, size), mode, is_rigid }),
-                    acquires: own.semantics.acquires,
+                    acquires: own.semantics.scope.filter(|_| own.semantics.acquires),
                     is_atom: matches!(own.action, Action::Atom(_)),
                     family: family(own, (place, size)).filter(|_| mode == Mode::BlindUpdate && !is_rigid),
                 }
             }
-            (Some(&Op::Fence(Fence::Memory { acquires, .. })), _) => Self { acquires, ..Self::default() },
+            (Some(&Op::Fence(Fence::Memory { acquires: true, scope, .. })), _) => {
+                Self { acquires: Some(scope), ..Self::default() }
+            }
             _ => Self::default(),
         }
     }
 
-    /// Whether it pairs with the thread's blind `atom`s on `cell`.
-    fn settles(&self, cell: Cell) -> bool {
-        self.acquires && self.access.is_none_or(|access| access.cell == cell)
+    /// Whether it can take more from `read` than its thread has taken so far.
+    fn pairs_with(&self, read: &BlindRead) -> bool {
+        self.acquires > read.acquired && self.access.is_none_or(|access| access.cell == read.cell)
     }
 }
 
@@ -60,9 +61,11 @@ impl Explorer<'_, '_> {
     fn decide(&mut self, actor: usize, (ways, held): (usize, usize), touches: &[Touch]) -> Option<(u32, usize)> {
         let actor = &mut self.actors.all[actor];
         if let Some((step, Decision::Go(way))) = (ways > 0).then(|| self.walk.decide(ways, held)) {
+            actor.laps.counts.forks += usize::from(way > 0);
             return Some((step, way as usize));
         }
         actor.postponed = Some(Postponed { touches: touches.to_vec(), time: Some(self.log.now()), wakers: Vec::new() });
+        actor.laps.counts.waits += 1;
         actor.state = State::Asleep;
         None
     }
@@ -96,11 +99,16 @@ impl Explorer<'_, '_> {
         self.engine.hardware.chooser = Box::new(Answer(answers[way]));
         self.execute(thread, site, 1 << self.actors.all[thread].lane)?;
         let (actor, deed) = (&mut self.actors.all[thread], self.engine.grid.trail.latest);
-        actor.blind_reads.retain(|&(cell, _)| !intent.settles(cell));
+        actor
+            .blind_reads
+            .iter_mut()
+            .filter(|read| intent.pairs_with(read))
+            .for_each(|read| read.acquired = intent.acquires);
         let outcome = intent.access.map(|access @ Strong { cell, mode, .. }| {
             let is_change = matches!(deed, Some(Deed::Write { old, new, .. }) if old != Some(new));
             actor.laps.counts.effects += u64::from(is_change || mode == Mode::BlindUpdate);
-            actor.blind_reads.extend((intent.is_atom && mode == Mode::BlindUpdate).then_some((cell, self.log.now())));
+            let read = BlindRead { cell, event: self.log.now(), acquired: None };
+            actor.blind_reads.extend((intent.is_atom && mode == Mode::BlindUpdate).then_some(read));
             Outcome { access, age: ages[answers[way]], has_written: matches!(deed, Some(Deed::Write { .. })) }
         });
         self.record(thread, step, touches, outcome);
@@ -111,7 +119,8 @@ impl Explorer<'_, '_> {
     fn is_open(&self, thread: usize, intent: &Intent, age: usize) -> bool {
         let actor = &self.actors.all[thread];
         let Some(time) = actor.postponed.as_ref().and_then(|postponed| postponed.time) else { return true };
-        let is_overtaken = |&(cell, event): &_| intent.settles(cell) && self.log.is_overtaken(cell, event, time);
+        let is_overtaken =
+            |read: &BlindRead| intent.pairs_with(read) && self.log.is_overtaken(read.cell, read.event, time);
         intent.access.is_some_and(|access| access.is_rigid || self.log.is_new(access, age, time))
             || actor.blind_reads.iter().any(is_overtaken)
     }

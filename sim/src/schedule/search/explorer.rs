@@ -8,14 +8,13 @@ use super::Walk;
 use super::actors::{Actor, Actors, State};
 use super::commuting::Commuting;
 use super::events::Answer;
-use super::laps::Lane;
+use super::laps::{End, Lane};
 use super::log::{Log, Past};
 use crate::execute::{Engine, Executor, Laps, Mode, Path, RunBounds, Step, Touch};
 use crate::geometry::{Mask, lanes};
 use crate::limits;
 use crate::program::{Action, Op, Outline, Site};
 use crate::schedule::residents::{Residents, span};
-use crate::types::Fence;
 
 /// What keeps a launch from being searched.
 #[derive(Clone, Copy)]
@@ -24,6 +23,8 @@ pub enum Obstacle {
     OldTarget,
     Threads,
     Events,
+    /// The search can keep a thread in the loop that has this latch.
+    Laps(Site),
 }
 
 /// Runs a launch that has not started, to its end, to a dead end or for `limit` instructions.
@@ -123,19 +124,18 @@ impl Explorer<'_, '_> {
         };
 
         let position = Lane { warp, lane, site, calls: &self.engine.grid.calls };
-        actor.laps.arrive(self.outline, position);
+        actor.laps.arrive(self.outline, position, &mut self.actors.advances);
         if std::mem::replace(&mut actor.state, State::Ready) != State::Resumed
             && let Some(Op::Latch { .. }) = op
-            && let Some(meetings) = actor.laps.end_lap(position)
+            && let Some(end) = actor.laps.end_lap(position, &mut self.actors.advances)
         {
-            actor.state = State::Spinning(meetings);
+            match end {
+                End::Idle(meetings) => actor.state = State::Spinning(meetings),
+                End::Endless => self.obstacle = Some(Obstacle::Laps(site)),
+            }
             return Ok(());
         }
-        let is_acquiring_fence = matches!(op, Some(Op::Fence(Fence::Memory { acquires: true, .. })));
-        if is_acquiring_fence {
-            let read = |&((place, size), _): &_| Touch::Memory { place, size, mode: Mode::Load, is_rigid: false };
-            footprint.touches.extend(actor.blind_reads.iter().map(read));
-        }
+        op.into_iter().for_each(|op| actor.add_pattern_touches(op, &mut footprint.touches));
         let is_awaited = |other: &Actor| other.operation.as_ref().is_some_and(|(own, _)| awaited.contains(own));
         if self.actors.all[self.threads..].iter().any(|other| other.state != State::Ended && is_awaited(other)) {
             self.actors.all[thread].state = State::Awaiting;

@@ -68,6 +68,8 @@ pub struct Outcomes {
     pub allowed: BTreeSet<Outcome>,
     /// Those that need no read to see a write that runs after it. The rest are load buffering.
     pub in_order: BTreeSet<Outcome>,
+    /// Those of them that also need no later store to keep a release from an acquire.
+    pub in_strict_order: BTreeSet<Outcome>,
 }
 
 /// For each operation, a bit for each that comes after it.
@@ -187,20 +189,28 @@ impl Execution<'_> {
             earlier.for_each(|&earlier| order[earlier] |= 1 << later);
         }
 
-        let (mut base, mut flow) = (order, order);
+        let (mut base, mut flow, mut cuts) = (order, order, [0; 16]);
         let has_written = |write: usize| self.op(write).kind != Kind::Cas || self.found(write) == 0;
         for read in reads() {
-            for &write in self.sources(read, Op::is_update).iter().filter(|&&write| has_written(write)) {
+            let sources = self.sources(read, Op::is_update);
+            for &write in
+                self.coherence[self.op(read).cell][..self.seen[read]].iter().filter(|&&write| has_written(write))
+            {
                 for head in
                     self.partners(write, 0..write + 1).filter(|&head| self.op(head).releases && has_written(head))
                 {
-                    let tails = self.acquires_for(read).filter(|&tail| self.are_morally_strong(head, tail));
-                    tails.for_each(|tail| base[head] |= 1 << tail);
+                    for tail in self.acquires_for(read).filter(|&tail| self.are_morally_strong(head, tail)) {
+                        if sources.contains(&write) {
+                            base[head] |= 1 << tail;
+                            flow[write] |= 1 << tail;
+                        } else {
+                            cuts[sources[0]] |= 1 << tail;
+                        }
+                    }
                 }
             }
-            let user = if self.op(read).is_blind() { self.acquires_for(read).next() } else { Some(read) };
-            for &write in self.sources(read, Op::is_blind) {
-                flow[write] |= user.map_or(0, |user| 1 << user);
+            if !self.op(read).is_blind() {
+                self.sources(read, Op::is_blind).iter().for_each(|&write| flow[write] |= 1 << read);
             }
         }
         let Some(base) = closure(base, len) else { return };
@@ -221,6 +231,8 @@ impl Execution<'_> {
             let outcome: Outcome =
                 results.chain([0, 1].map(|cell| self.value_after(cell, self.coherence[cell].len()))).collect();
             outcomes.in_order.extend(closure(flow, len).map(|_| outcome.clone()));
+            let strict_flow = std::array::from_fn(|from| flow[from] | cuts[from]);
+            outcomes.in_strict_order.extend(closure(strict_flow, len).map(|_| outcome.clone()));
             outcomes.allowed.insert(outcome);
         }
     }

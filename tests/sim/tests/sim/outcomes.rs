@@ -103,13 +103,38 @@ fn no_seed_gives_an_outcome_that_the_manual_forbids() {
 }
 
 #[test]
+fn a_fence_keeps_an_unused_update_on_time_only_for_those_whom_it_orders() {
+    use Kind::*;
+    let plain = |kind, cell| Op { kind, cell, acquires: false, releases: false, is_narrow: false };
+    let fences = [(true, false), (false, true), (true, true)].into_iter().flat_map(|(acquires, releases)| {
+        [false, true].map(|is_narrow| Op { kind: Fence, cell: 0, acquires, releases, is_narrow })
+    });
+    let fences = Vec::from_iter(fences);
+    for (&first, &second) in fences.iter().flat_map(|first| fences.iter().map(move |second| (first, second))) {
+        for is_one_block in [false, true] {
+            let adder = vec![plain(BlindAdd, 0), first, plain(Store, 1)];
+            let program =
+                Program { threads: vec![adder, vec![plain(Load, 1), second, plain(Exchange, 0)]], is_one_block };
+            let litmus = Litmus::new(&program);
+            let found: BTreeSet<_> = litmus.test.proved().iter().map(|run| litmus.outcome(run)).collect();
+            // Release and acquire patterns synchronise if the fences are in each other's scope, in either direction.
+            let are_in_scope = is_one_block || !first.is_narrow && !second.is_narrow;
+            let is_ordered = are_in_scope && (first.releases && second.acquires || second.releases && first.acquires);
+            let is_late = |outcome: &Outcome| outcome[0] != 0 && outcome[1] == 0;
+            assert_eq!(found.iter().any(is_late), !is_ordered, "{:#?}", litmus.texts);
+            assert_eq!(found, program.outcomes().allowed, "{:#?}", litmus.texts);
+        }
+    }
+}
+
+#[test]
 fn a_search_gives_every_outcome_that_the_manual_allows_but_for_load_buffering() {
     let left_out = Cell::new(0);
     let check = |program: Program| {
-        let (litmus, Outcomes { allowed, in_order }) = (Litmus::new(&program), program.outcomes());
+        let (litmus, Outcomes { allowed, in_order, in_strict_order }) = (Litmus::new(&program), program.outcomes());
         let found: BTreeSet<_> = litmus.test.proved().iter().map(|run| litmus.outcome(run)).collect();
         prop_assert_eq!(found.difference(&in_order).next(), None, "it is too much for {:#?}", litmus.texts);
-        prop_assert_eq!(in_order.difference(&found).next(), None, "it is missing from {:#?}", litmus.texts);
+        prop_assert_eq!(in_strict_order.difference(&found).next(), None, "it is missing from {:#?}", litmus.texts);
         left_out.set(left_out.get() + allowed.len() - in_order.len());
         Ok(())
     };

@@ -47,6 +47,26 @@ fn two_withdrawals_pass_one_check_of_a_balance_after_long_private_work() {
     });
 }
 
+/// Atomic work that no other thread shares: adds to one cell in a row, and then a loop over several.
+fn own_counting(first_byte: u32, laps: u32) -> String {
+    let adds = format!("atom.add.u32 %r8, [%cells+{first_byte}], 1;").repeat(laps as usize);
+    format!(
+        "{adds} mov.u32 %r9, {laps}; $count: mad.wide.u32 %d9, %r9, 4, %cells; red.add.u32 [%d9+{first_byte}], 1;
+        sub.u32 %r9, %r9, 1; setp.ne.u32 %p6, %r9, 0; @%p6 bra $count;"
+    )
+}
+
+#[test]
+fn two_threads_claim_one_slot_after_counting_in_cells_of_their_own() {
+    check(Trap, 5, |is_cured| {
+        let take = either(is_cured, "atom.cas.b32 %r2, [x], 0, 1; exit;", "atom.add.u32 %r2, [x], 1;");
+        let claim = format!(
+            "atom.or.b32 %r1, [x], 0; setp.ne.u32 %p1, %r1, 0; @%p1 exit; {take} setp.ne.u32 %p1, %r2, 0; @%p1 trap;"
+        );
+        [own_counting(64, 4) + &claim, own_counting(132, 28) + &claim]
+    });
+}
+
 #[test]
 fn a_reference_is_taken_after_the_count_has_reached_zero() {
     // `x` counts drops less takes, so 1 means that no reference is left. `y` is set once the object is freed.
@@ -62,19 +82,31 @@ fn a_reference_is_taken_after_the_count_has_reached_zero() {
     });
 }
 
+/// Every access is sequentially consistent, so only the order of the threads can lose the wake-up.
+fn consumer_and_producer(is_cured: bool) -> [String; 2] {
+    let look = "fence.sc.gpu; ld.relaxed.gpu.u32 %r1, [x]; setp.ne.u32 %p1, %r1, 0; @%p1 exit;";
+    let consumer = format!(
+        "{look} fence.sc.gpu; st.relaxed.gpu.u32 [y], 1; {}
+            $sleep: ld.acquire.gpu.u32 %r1, [z]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $sleep;",
+        either(is_cured, look, "")
+    );
+    let producer = "st.relaxed.gpu.u32 [x], 1; fence.sc.gpu; ld.relaxed.gpu.u32 %r1, [y]; st.release.gpu.u32 [z], %r1;";
+    [consumer, producer.to_owned()]
+}
+
 #[test]
 fn a_consumer_goes_to_sleep_just_after_the_producer_has_looked() {
-    // Every access is sequentially consistent, so only the order of the threads can show it.
     check(Hang, 5, |is_cured| {
-        let look = "fence.sc.gpu; ld.relaxed.gpu.u32 %r1, [x]; setp.ne.u32 %p1, %r1, 0; @%p1 exit;";
-        let consumer = format!(
-            "{look} fence.sc.gpu; st.relaxed.gpu.u32 [y], 1; {}
-            $sleep: ld.acquire.gpu.u32 %r1, [z]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $sleep;",
-            either(is_cured, look, "")
-        );
-        let producer =
-            "st.relaxed.gpu.u32 [x], 1; fence.sc.gpu; ld.relaxed.gpu.u32 %r1, [y]; st.release.gpu.u32 [z], %r1;";
-        [private_work(400) + &consumer, producer.to_owned()]
+        let [consumer, producer] = consumer_and_producer(is_cured);
+        [private_work(400) + &consumer, producer]
+    });
+}
+
+#[test]
+fn a_wake_up_is_lost_after_the_producer_has_counted_in_cells_of_its_own() {
+    check(Hang, 5, |is_cured| {
+        let [consumer, producer] = consumer_and_producer(is_cured);
+        [consumer, own_counting(132, 28) + &producer]
     });
 }
 
@@ -141,9 +173,17 @@ fn a_write_lands_after_one_that_waited_for_a_relaxed_flag() {
 }
 
 #[test]
-fn an_update_whose_result_is_used_is_not_late() {
-    let write = "atom.or.b32 %r8, [x], 1; st.u32 [%data], %r8;";
-    roles(&overwritten(write, false)).seeds(SEEDS).gives_cells(&[2]);
+fn an_unused_update_lands_late_behind_a_fence_that_orders_nothing_for_the_other_thread() {
+    for fence in ["fence.sc.cta;", "fence.acquire.gpu;", "fence.acq_rel.gpu;"] {
+        check(Trap, 3, |is_cured| overwritten(&format!("atom.add.u32 %r8, [x], 1; {fence}"), is_cured));
+    }
+}
+
+#[test]
+fn a_cas_or_an_update_whose_result_is_used_is_not_late() {
+    for write in ["atom.or.b32 %r8, [x], 1; st.u32 [%data], %r8;", "atom.cas.b32 %r8, [x], 2, 1;"] {
+        roles(&overwritten(write, false)).seeds(SEEDS).gives_cells(&[2]);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nvptx_atomics_sim::FaultKind::{Address, Hang, Misuse, Race, Trap};
 use nvptx_atomics_sim::{Error, LaunchConfig, Search};
 
-use crate::support::{Test, kernel, module_text, roles};
+use crate::support::{FIRST_LINE, Test, kernel, module_text, roles};
 
 /// The first `len` words of each `data` that an execution leaves.
 #[track_caller]
@@ -77,6 +77,8 @@ fn each_execution_is_run_once() {
     assert_eq!(count("atom.add.u32 %r1, [%cells], 1; st.u32 [%own], %r1;", 4), 4 * 3 * 2);
     assert_eq!(count("st.relaxed.gpu.u32 [%cells], %block;", 4), 4 * 3 * 2);
     assert_eq!(count("ld.relaxed.gpu.u32 %r1, [%cells]; atom.add.u32 %r2, [%own], %r1;", 100), 1);
+    // No add releases anything, so no fence has a reason to wait for one.
+    assert!(count("atom.add.u32 %r1, [%cells], 1; fence.acq_rel.gpu;", 4) <= 4 * 3 * 2);
     // One of them writes, and each of the others sees that or does not.
     assert_eq!(count("@%first_block st.relaxed.gpu.u32 [%cells], 1; ld.relaxed.gpu.u32 %r1, [%cells];", 6), 1 << 5);
 }
@@ -138,6 +140,69 @@ fn a_count_of_tries_that_matters_is_followed() {
     assert_eq!(outcomes(&poll("setp.lt.and.u32 %p1, %r2, 4, %p1;"), 1), [[1], [2], [3], [4]]);
     let message = undecided(&poll(""));
     assert!(message.contains("thread 0 of block 0 polls byte 0") && message.contains("counts its tries"), "{message}");
+}
+
+/// A loop that makes `lap` until `x` is set, and comes after the thread that sets it. Its line is `FIRST_LINE + 3`.
+fn polling(lap: &str) -> Test {
+    let poller = format!(
+        "$wait: ld.relaxed.gpu.u32 %r1, [x]; setp.eq.u32 %p1, %r1, 0; {lap} @%p1 bra $wait; st.u32 [%data], %r0;"
+    );
+    roles(&[store("relaxed", "x", 1), poller])
+}
+
+#[test]
+fn a_loop_with_no_end_of_executions_is_named_within_few_runs() {
+    let counts = "add.u32 %r0, %r0, 1;";
+    for lap in
+        ["atom.exch.b32 %r2, [y], 0;", "red.add.u32 [y], 1;", counts, &format!("{counts} st.relaxed.gpu.u32 [y], %r0;")]
+    {
+        let test = polling(lap);
+        let search = Search { most_runs: 500, ..Search::default() };
+        let Err(Error::Undecided(message)) = search.outcomes(|device| test.run_on(device).map(drop)) else {
+            panic!("it was decided with {lap}");
+        };
+        assert!(message.contains(&format!("no end to the loop at PTX line {}", FIRST_LINE + 3)), "{message}");
+        assert!(message.contains("give the loop a limit") && !message.contains("--runs"), "{message}");
+    }
+}
+
+#[test]
+fn two_threads_that_can_undo_each_other_for_ever_are_given_up_on() {
+    let fight = "atom.exch.b32 %r1, [%cells], %block;
+        again: atom.exch.b32 %r1, [%cells], %block; setp.ne.u32 %p1, %r1, %block; @%p1 bra again;";
+    let message = undecided(&kernel(fight).grid(2, 1));
+    assert!(message.contains(&format!("no end to the loop at PTX line {}", FIRST_LINE + 1)), "{message}");
+}
+
+#[test]
+fn a_loop_with_a_bound_is_searched_to_its_end() {
+    let tries = polling("red.add.u32 [y], 1; add.u32 %r0, %r0, 1; setp.lt.and.u32 %p1, %r0, 100, %p1;");
+    assert_eq!(outcomes(&tries, 1).concat(), Vec::from_iter(1..=100));
+    // The consumer's registers are the same after each item, and it waits for each.
+    let producer = "$next: ld.acquire.gpu.u32 %r1, [x]; setp.ne.u32 %p1, %r1, 0; @%p1 bra $next;
+        add.u32 %r0, %r0, 1; st.release.gpu.u32 [x], %r0; setp.lt.u32 %p1, %r0, 30; @%p1 bra $next;";
+    let consumer = "$next: ld.acquire.gpu.u32 %r1, [x]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $next;
+        red.add.u32 [%data], %r1; st.release.gpu.u32 [x], 0; setp.lt.u32 %p1, %r1, 30; @%p1 bra $next;";
+    assert_eq!(outcomes(&roles(&[producer, consumer]), 1), [[30 * 31 / 2]]);
+    // Only memory counts these laps.
+    let drain = "again: atom.add.u32 %r1, [%own], 1; setp.lt.u32 %p1, %r1, 499; @%p1 bra again;";
+    assert_eq!(outcomes(&kernel(drain).grid(2, 1), 2), [[500, 500]]);
+}
+
+#[test]
+fn a_wider_fence_still_acquires_what_an_unused_update_has_read() {
+    // The `ld` races unless the second fence pairs with the release, which the flag shows that the add has followed.
+    let reader = |scope| {
+        format!(
+            "atom.add.u32 %r2, [x], 2; fence.acquire.cta; fence.acquire.{scope};
+            $wait: ld.relaxed.gpu.u32 %r1, [y]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $wait;
+            setp.eq.u32 %p1, %r1, 1; @%p1 ld.u32 %r0, [z]; st.u32 [%data], %r0;"
+        )
+    };
+    let writer =
+        "st.u32 [z], 7; atom.release.gpu.add.u32 %r1, [x], 1; add.u32 %r1, %r1, 1; st.relaxed.gpu.u32 [y], %r1;";
+    assert_eq!(outcomes(&roles(&[&reader("gpu"), writer]), 1), [[0], [7]]);
+    roles(&[&reader("cta"), writer]).refuted(Race);
 }
 
 #[test]
