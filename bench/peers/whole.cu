@@ -1,11 +1,7 @@
 // Five whole kernels, as a CUDA author would write them, with the bounds checks that the Rust ones have. Keep each like its
-// twin in examples/kernels or kernels/src/whole.rs. nvcc drops a check that it can prove, as rustc does.
+// twin in examples/kernels or src/kernels/whole.rs. nvcc drops a check that it can prove, as rustc does.
 
 namespace whole {
-
-using u8 = unsigned char;
-using u32 = unsigned;
-using u64 = unsigned long long;
 
 template <class Index, class Length>
 __device__ __forceinline__ Index checked(Index index, Length len) {

@@ -1,176 +1,184 @@
-//! The cases: which kernels do which operation, on which operands.
+//! The table of single operations, from which all three contenders' kernels are written.
 
-use std::ops::{BitAnd, BitOr, BitXor};
+use std::sync::LazyLock;
 
-use bench_kernels::Kernel;
-use bytemuck::Pod;
-use fastrand::Rng;
-use half::{bf16, f16};
+use calls::Method;
+use launch::model::Op::{self, *};
+use nvptx_atomics_spec::{Gate, Order, Scope, Space, Table, Type};
 
+use crate::kernels::shapes::BURST;
 use crate::layout::Layout::{self, Few, InOrder, One};
-use crate::model::Model;
+use crate::source::{Kernel, Shape};
 
-/// One operation on one type.
-pub struct Case {
-    pub kernels: &'static [Kernel],
-    /// Of one element, where the type is an array: that is atomic only element by element.
-    pub model: Model,
+/// One operation, written in each way.
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// `T` stands for each of the `types`.
+    name: &'static str,
+    types: &'static str,
+    pub op: Op,
+    /// Rust that uses the result and Rust that does not, the built-ins, and libcu++. Each is a [`Kernel`]'s code, or
+    /// only the name of the function or method, or empty if there is no such kernel.
+    code: [&'static str; 4],
+    shape: Shape,
     pub layouts: &'static [Layout],
+    pub operands: Operands,
     /// The most operations on one cell of global memory, in a checked run.
     pub operations_per_cell: usize,
-    /// How often a thread repeats its operation. The model treats the repeats as one.
+    /// How often a thread repeats its operation.
     pub burst: usize,
-    /// Whether each operand is above those before it. A second pass over them would change nothing.
-    pub is_rising: bool,
-    /// Whether this crate's cells are `ExactSum`s, whose totals are to match the model's cells.
-    pub is_exact_sum: bool,
 }
 
-impl Case {
-    fn new(kernels: &'static [Kernel], model: Model) -> Self {
-        let layouts = &Layout::ALL;
-        Self { kernels, model, layouts, operations_per_cell: 1 << 20, burst: 1, is_rising: false, is_exact_sum: false }
-    }
-
-    /// The elements in a value.
-    pub fn lanes(&self) -> usize {
-        self.kernels[0].value_size / self.model.initial.len()
-    }
-
-    fn decided_by_one(mut self) -> Self {
-        self.model.one_decides = true;
-        self
-    }
-
-    /// For a lock, or a CAS loop whose cell keeps changing: its time can grow with the square of the threads on a cell.
-    fn retrying(self) -> Self {
-        Self { operations_per_cell: 1 << 9, ..self }
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operands {
+    Random,
+    /// Each is above those before it, so a maximum keeps changing. A second pass over them would change nothing.
+    Rising,
+    /// A bit to set or a mask that clears one, so about half of them change their cell.
+    SetOrClear,
+    /// Terms that lie across two of `ExactSum`'s words, and so cost two atomics. This crate's cells are such sums.
+    Straddling,
 }
 
-fn fold<T: Pod>(kernels: &'static [Kernel], initial: T, operand: fn(&mut Rng) -> T, apply: fn(T, T) -> T) -> Case {
-    Case::new(kernels, Model::new(initial, move |rng, _| operand(rng), apply))
+const fn row(name: &'static str, types: &'static str, op: Op, code: [&'static str; 4]) -> Row {
+    let (shape, layouts, operands) = (Shape::Global, &Layout::ALL, Operands::Random);
+    Row { name, types, op, code, shape, layouts, operands, operations_per_cell: 1 << 20, burst: 1 }
 }
 
-/// A maximum that keeps changing. `operand` rises as its argument goes from 0 to 1.
-fn rising<T: Pod>(kernels: &'static [Kernel], initial: T, operand: fn(f64) -> T, max: fn(T, T) -> T) -> Case {
-    let model = Model::new(initial, move |_, progress| operand(progress), max);
-    Case { is_rising: true, ..Case::new(kernels, model) }
-}
-
-fn exch<T: Pod>(kernels: &'static [Kernel], operand: fn(&mut Rng) -> T) -> Case {
-    fold(kernels, T::zeroed(), operand, |_, new| new).decided_by_one()
+/// For a lock, or a CAS loop whose cell keeps changing: its time can grow with the square of the threads on a cell.
+const fn retrying(row: Row) -> Row {
+    Row { operations_per_cell: 1 << 9, ..row }
 }
 
 /// Every thread tries to claim an empty slot, as in a hash table.
-fn cas<T: Pod + Eq>(kernels: &'static [Kernel], operand: fn(&mut Rng) -> T) -> Case {
-    fold(kernels, T::zeroed(), operand, |old, new| if old == T::zeroed() { new } else { old }).decided_by_one()
-}
-
-/// Every thread sets or clears a bit, so about half of them change their cell.
-fn set_or_clear(kernels: &'static [Kernel]) -> Case {
-    let operand = |rng: &mut Rng| (1 << rng.u8(..8)) ^ if rng.bool() { u8::MAX } else { 0 };
-    let apply = |old: u8, mask: u8| if mask.is_power_of_two() { old | mask } else { old & mask };
-    fold(kernels, 0, operand, apply).retrying()
-}
-
-/// A term that lies across two of `ExactSum`'s words, so that it costs two atomics. An `f32` sums these exactly too.
-fn straddling(rng: &mut Rng) -> f32 {
-    f32::from(2 * rng.u8(1..=3) + 1) * 1024.0
-}
-
-/// A small whole number, so that a cell's sum is exact in any order.
-fn small<T: From<u8>>(rng: &mut Rng) -> T {
-    rng.u8(1..=3).into()
-}
-
-/// A float of either sign.
-fn real(rng: &mut Rng) -> f64 {
-    rng.f64() * 2e6 - 1e6
-}
+const CLAIM: &str = "atom::cas(SPACE::ptr(cell), 0, v, Relaxed, SCOPE)";
+const FMAX: &str = "LOOP(fmax(old, v))";
 
 #[rustfmt::skip]
-pub fn all() -> Vec<Case> {
-    use bench_kernels::*;
-    const LIMIT: u32 = 1000;
-    vec![
-        fold(add_u32, 0,         |r| r.u32(..), u32::wrapping_add),
-        fold(sub_u32, 0,         |r| r.u32(..), u32::wrapping_sub),
-        fold(inc_u32, 0,         |_| LIMIT,     |old, limit| if old >= limit { 0 } else { old + 1 }),
-        fold(dec_u32, 0,         |_| LIMIT,     |old, limit| if old == 0 || old > limit { limit } else { old - 1 }),
-        fold(min_u32, u32::MAX,  |r| r.u32(..), u32::min),
-        fold(max_u32, 0,         |r| r.u32(..), u32::max),
-        fold(min_i32, i32::MAX,  |r| r.i32(..), i32::min),
-        fold(max_i32, i32::MIN,  |r| r.i32(..), i32::max),
-        fold(and_u32, u32::MAX,  |r| r.u32(..), u32::bitand),
-        fold(or_u32,  0,         |r| r.u32(..), u32::bitor),
-        fold(xor_u32, 0,         |r| r.u32(..), u32::bitxor),
-        exch(exch_u32,           |r| r.u32(..)),
-        cas(cas_u32,             |r| r.u32(1..)),
+const ROWS: &[Row] = &[
+    row("add_T",  "u32 u64 f32 f64 f16x2 bf16x2 f32x2 f32x4", Add, ["atom::add", "red::add", "atomicAdd", "fetch_add"]),
+    retrying(row("add_T", "f16 bf16", Add, ["atom::add",  "red::add",   "atomicAdd",  ""])),
+    row("sub_T",  "u32",              Sub,  ["atom::sub",  "red::sub",   "atomicSub",  "fetch_sub"]),
+    row("inc_T",  "u32",              Inc,  ["atom::inc",  "red::inc",   "atomicInc",  ""]),
+    row("dec_T",  "u32",              Dec,  ["atom::dec",  "red::dec",   "atomicDec",  ""]),
+    row("min_T",  "u32 u64",          Min,  ["atom::umin", "red::umin",  "atomicMin",  "fetch_min"]),
+    row("max_T",  "u32 u64",          Max,  ["atom::umax", "red::umax",  "atomicMax",  "fetch_max"]),
+    row("min_T",  "i32 i64",          Min,  ["atom::min",  "red::min",   "atomicMin",  "fetch_min"]),
+    row("max_T",  "i32 i64",          Max,  ["atom::max",  "red::max",   "atomicMax",  "fetch_max"]),
+    row("and_T",  "u32 u64",          And,  ["atom::and",  "red::and",   "atomicAnd",  "fetch_and"]),
+    row("or_T",   "u32 u64",          Or,   ["atom::or",   "red::or",    "atomicOr",   "fetch_or"]),
+    row("xor_T",  "u32 u64",          Xor,  ["atom::xor",  "red::xor",   "atomicXor",  "fetch_xor"]),
+    row("exch_T", "u32 u64 u128 f32", Swap, ["atom::exch", "atom::exch", "atomicExch", "exchange"]),
+    row("cas_T",  "u16 u32 u64 u128", Cas,  [CLAIM, CLAIM, "atomicCAS(cell, T(0), v)", "claim"]),
+    row("add_T_sys", "u32", Add, ["atom::add(Global::ptr(cell), v, Relaxed, Sys)", "red::add(Global::ptr(cell), v, Relaxed, Sys)",
+                                  "atomicAdd_system", "REF(Sys).fetch_add(v, Relaxed)"]),
 
-        fold(add_u64, 0,         |r| r.u64(..), u64::wrapping_add),
-        fold(min_u64, u64::MAX,  |r| r.u64(..), u64::min),
-        fold(max_u64, 0,         |r| r.u64(..), u64::max),
-        fold(min_i64, i64::MAX,  |r| r.i64(..), i64::min),
-        fold(max_i64, i64::MIN,  |r| r.i64(..), i64::max),
-        fold(and_u64, u64::MAX,  |r| r.u64(..), u64::bitand),
-        fold(or_u64,  0,         |r| r.u64(..), u64::bitor),
-        fold(xor_u64, 0,         |r| r.u64(..), u64::bitxor),
-        exch(exch_u64,           |r| r.u64(..)),
-        cas(cas_u64,             |r| r.u64(1..)),
+    row("atomic_add_T",         "u32 f32", Add, ["fetch_add", "store_add", "atomicAdd", "fetch_add"]),
+    row("atomic_add_T_acq_rel", "u32", Add, ["atomic(cell).fetch_add(v, AcqRel)", "", "", "REF(Gpu).fetch_add(v, AcqRel)"]),
+    row("atomic_add_T_seq_cst", "u32", Add, ["atomic(cell).fetch_add(v, SeqCst)", "", "", "REF(Gpu).fetch_add(v, SeqCst)"]),
+    row("atomic_min_T",          "i64",     Min, ["fetch_min", "store_min", "atomicMin",             "fetch_min"]),
+    row("atomic_or_T",           "u8",      Or,  ["fetch_or",  "store_or",  "LOOP(old | v)",         "fetch_or"]),
+    row("atomic_max_T",          "i16",     Max, ["fetch_max", "",          "LOOP(max(old, v))",     "fetch_max"]),
+    row("atomic_max_T",          "f32 f64", Max, ["fetch_max", "",          FMAX,                    "fetch_max"]),
+    row("atomic_max_T",          "f16",     Max, ["fetch_max", "store_max", "LOOP(__hmax(old, v))",  ""]),
+    retrying(row("atomic_mul_T", "f16",     Mul, ["fetch_mul", "store_mul", "LOOP(__hmul(old, v))",  ""])),
+    retrying(row("atomic_add_T", "u8",      Add, ["fetch_add", "",          "LOOP(old + v)",         "fetch_add"])),
+    retrying(row("atomic_add_T", "bf16x2",  Add, ["fetch_add", "store_add", "atomicAdd",             ""])),
+    retrying(row("atomic_add_at_T", "f16", Add,
+        ["", "Atomic::<f16>::from_raw_parts(cells, len as usize).store_add_at(key, v, Relaxed)", "atomicAdd", ""])),
+    Row { operands: Operands::SetOrClear, ..retrying(row("atomic_or_and_T", "u8", Or, [
+        "if v & v.wrapping_sub(1) == 0 { atomic(cell).fetch_or(v, Relaxed) } else { atomic(cell).fetch_and(v, Relaxed) }", "",
+        "LOOP(v & v - 1 ? old & v : old | v)", "v & v - 1 ? REF(Gpu).fetch_and(v, Relaxed) : REF(Gpu).fetch_or(v, Relaxed)"])) },
+    Row { operands: Operands::Straddling, ..row("exact_sum_T", "f32", Add,
+        ["", "ExactSum::from_ptr(cells.cast::<ExactSum>().add(key)).add(v)", "atomicAdd", ""]) },
 
-        cas(cas_u16,             |r| r.u16(1..)),
-        exch(exch_u128,          |r| r.u128(..)),
-        cas(cas_u128,            |r| r.u128(1..)),
-        exch(exch_f32,           |r| real(r) as f32),
+    row("warp_add_T", "u32 u64 f32 f64", Add, ["warp::fetch_add", "warp::store_add", "atomicAdd", "fetch_add"]),
+    row("warp_max_T", "u32",             Max, ["",                "warp::store_max", "atomicMax", "fetch_max"]),
+    row("warp_max_T", "f32",             Max, ["",                "warp::store_max", FMAX,        "fetch_max"]),
+    row("warp_increment_T", "u32", Increment,
+        ["warp::fetch_increment(atomic(cell))", "", "grouped_increment(cell)", "REF(Gpu).fetch_add(1, Relaxed)"]),
+    // An f16 counts exactly up to 2,048.
+    Row { operations_per_cell: 1 << 10, ..row("warp_add_T", "f16x2", Add, ["", "warp::store_add", "grouped_add", ""]) },
+    Row { burst: BURST, ..row("warp_burst_T", "f32", Add, ["", "for _ in 0..BURST { warp::store_add(atomic(cell), v) }",
+        "REPEAT(atomicAdd(cell, v))", "REPEAT(REF(Gpu).fetch_add(v, Relaxed))"]) },
 
-        fold(add_u32_sys, 0,          |r| r.u32(..), u32::wrapping_add),
-        fold(add_f32,     0f32,       small,         |a, b| a + b),
-        fold(add_f64,     0f64,       small,         |a, b| a + b),
-        fold(add_f32x2,   0f32,       small,         |a, b| a + b),
-        fold(add_f32x4,   0f32,       small,         |a, b| a + b),
-        // Half-precision sums round, so only equal operands give one answer in every order.
-        fold(add_f16,     f16::ZERO,  |_| f16::ONE,  |a, b| a + b).retrying(),
-        fold(add_bf16,    bf16::ZERO, |_| bf16::ONE, |a, b| a + b).retrying(),
-        fold(add_f16x2,   f16::ZERO,  |_| f16::ONE,  |a, b| a + b),
-        fold(add_bf16x2,  bf16::ZERO, |_| bf16::ONE, |a, b| a + b),
+    Row { layouts: &[One, Few], ..retrying(row("sync_mutex", "u32", Add, [
+        "static LOCKS: [sync::Mutex<()>; 32] = [const { sync::Mutex::new(()) }; 32];
+         let _guard = LOCKS[key % 32].lock(); cell.replace(cell.read().wrapping_add(v))", "", "",
+        "locks[key % 32].permit.acquire(); u32 old = *cell; *cell = old + v; locks[key % 32].permit.release(); return old;"])) },
+    Row { shape: Shape::Cooperative, layouts: &[InOrder], burst: BURST, ..row("sync_grid", "u32", Add,
+        ["", "static STEP: sync::Barrier = sync::Barrier::new(); STEP.wait_grid()", "cg::this_grid().sync()", ""]) },
+];
 
-        fold(atomic_add_u32,         0,        |r| r.u32(..),      u32::wrapping_add),
-        fold(atomic_add_u32_acq_rel, 0,        |r| r.u32(..),      u32::wrapping_add),
-        fold(atomic_add_u32_seq_cst, 0,        |r| r.u32(..),      u32::wrapping_add),
-        fold(atomic_add_f32,         0f32,     small,              |a, b| a + b),
-        fold(atomic_min_i64,         i64::MAX, |r| r.i64(..),      i64::min),
-        fold(atomic_or_u8,           0,        |r| 1 << r.u8(..8), u8::bitor),
-        fold(atomic_add_u8,          0,        |r| r.u8(1..),      u8::wrapping_add).retrying(),
-        fold(atomic_max_i16,         i16::MIN, |r| r.i16(..),      i16::max),
-        fold(atomic_max_f32,         f32::MIN, |r| real(r) as f32, f32::max),
-        fold(atomic_max_f64,         f64::MIN, real,               f64::max),
-        fold(atomic_max_f16,         f16::MIN, |r| f16::from_f64(real(r) / 32.0),                  f16::max),
-        fold(atomic_mul_f16,         f16::ONE, |r| if r.bool() { f16::ONE } else { f16::NEG_ONE }, |a, b| a * b).retrying(),
-        fold(atomic_add_bf16x2,      bf16::ZERO, |_| bf16::ONE,    |a, b| a + b).retrying(),
-        fold(atomic_add_at_f16,      f16::ZERO,  |_| f16::ONE,     |a, b| a + b).retrying(),
-        set_or_clear(atomic_or_and_u8),
-        Case { is_exact_sum: true, ..fold(exact_sum_f32, 0f32, straddling, |a, b| a + b) },
+/// One kernel, on one kind of operands.
+pub struct Case {
+    /// The kernel's, with `_rising` for such operands.
+    pub name: String,
+    pub kernel: Kernel,
+    pub ty: Type,
+    /// For an intrinsic.
+    pub gate: Option<Gate>,
+    pub row: Row,
+}
 
-        fold(warp_add_u32,       0,         |r| r.u32(..),      u32::wrapping_add),
-        fold(warp_add_u64,       0,         |r| r.u64(..),      u64::wrapping_add),
-        fold(warp_add_f32,       0f32,      small,              |a, b| a + b),
-        fold(warp_add_f64,       0f64,      small,              |a, b| a + b),
-        fold(warp_max_u32,       0,         |r| r.u32(..),      u32::max),
-        fold(warp_max_f32,       f32::MIN,  |r| real(r) as f32, f32::max),
-        fold(warp_increment_u32, 0,         |_| 1,              u32::wrapping_add),
-        // An f16 counts exactly up to 2,048.
-        Case { operations_per_cell: 1 << 10, ..fold(warp_add_f16x2, f16::ZERO, |_| f16::ONE, |a, b| a + b) },
-        Case { burst: BURST, ..fold(warp_burst_f32, 0f32, small, |a, b| a + b * BURST as f32) },
+pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
+    let mut cases = Vec::new();
+    for (row, type_name) in ROWS.iter().flat_map(|row| row.types.split(' ').map(move |name| (row, name))) {
+        for operands in
+            [row.operands].into_iter().chain((row.op == Max && !row.is_native()).then_some(Operands::Rising))
+        {
+            let variants = [row.shape, Shape::Shared].into_iter().flat_map(|shape| [(shape, true), (shape, false)]);
+            cases.extend(
+                variants.filter_map(|(shape, returns)| Row { shape, operands, ..*row }.case(type_name, returns)),
+            );
+        }
+    }
+    cases
+});
 
-        rising(atomic_max_i16, i16::MIN, |x| (x * 65534.0 - 32767.0) as i16,         i16::max),
-        rising(atomic_max_f16, f16::MIN, |x| f16::from_bits((x * 31744.0) as u16),   f16::max),
-        rising(atomic_max_f32, f32::MIN, |x| x as f32,                               f32::max),
-        rising(atomic_max_f64, f64::MIN, |x| x,                                      f64::max),
-        rising(warp_max_u32,   0,        |x| (x * f64::from(u32::MAX)) as u32,       u32::max),
-        rising(warp_max_f32,   f32::MIN, |x| x as f32,                               f32::max),
+impl Row {
+    fn is_native(&self) -> bool {
+        self.code[0].starts_with("atom::")
+    }
 
-        Case { layouts: &[One, Few], ..fold(sync_mutex, 0, |r| r.u32(..), u32::wrapping_add).retrying() },
-        Case { layouts: &[InOrder], burst: BURST, ..fold(sync_grid, 0, small, |a, b| a + b * BURST as u32) },
-    ]
+    /// `None` if the row or the table has no such kernel.
+    fn case(self, type_name: &str, returns: bool) -> Option<Case> {
+        let spelt = type_name.split_once('x').map_or(type_name.to_owned(), |(element, n)| format!("[{element};{n}]"));
+        let (ty, is_shared) = (spelt.parse::<Type>().expect("the table has the type"), self.shape == Shape::Shared);
+        let (space, scope) = if is_shared { (Space::Shared, Scope::Cta) } else { (Space::Global, Scope::Gpu) };
+        let complete = |code: &str, call: &str| match code {
+            "" => None,
+            _ if code.contains('(') => Some(code.to_owned()),
+            _ => Some(call.replace("NAME", code)),
+        };
+        let ours = self.code[usize::from(!returns)];
+        let call = match ours.split_once("::") {
+            Some(("warp", _)) => "NAME(atomic(cell), v)",
+            Some(_) => "NAME(SPACE::ptr(cell), v, Relaxed, SCOPE)",
+            None => "atomic(cell).NAME(v, Relaxed)",
+        };
+        let ours = complete(ours, call).filter(|code| !is_shared || code.contains("SPACE"))?;
+        let gate = match Table::builtin().function(ours.split('(').next()?).filter(|_| self.is_native()) {
+            Some(function) => Some(function.form(Some(ty), Some(space), Some(scope), Some(Order::Relaxed))?.gate()),
+            None => None,
+        };
+        // `atomic_ref` has no halves, vectors or 128 bits.
+        let has_ref = ty.elements() == 1 && !ty.needs_half() && ty.bytes() < 16;
+        let libcudacxx = complete(self.code[3], "REF(SCOPE).NAME(v, Relaxed)").filter(|_| has_ref);
+        let code = [Some(ours), complete(self.code[2], "NAME(cell, v)"), libcudacxx]
+            .map(|code| code.unwrap_or_default().replace("SPACE", space.name()).replace("SCOPE", scope.name()));
+
+        let (place, usage) = (if is_shared { "_shared" } else { "" }, if returns { "_used" } else { "_unused" });
+        let name =
+            self.name.replace('T', type_name) + place + if self.shape == Shape::Cooperative { "" } else { usage };
+        let types = [if self.is_native() { ty.rust() } else { Method::value_type(ty) }, type_name.to_owned()];
+        let kernel = Kernel { name: name.clone(), types, shape: self.shape, returns, code };
+        Some(Case {
+            name: name + if self.operands == Operands::Rising { "_rising" } else { "" },
+            kernel,
+            ty,
+            gate,
+            row: self,
+        })
+    }
 }

@@ -40,7 +40,6 @@ pub struct Job<'a> {
     pub operations: usize,
     /// The passes of a checked launch, and the most that a launch can make.
     pub passes: [usize; 2],
-
     pub check: Check<'a>,
 }
 

@@ -1,8 +1,9 @@
 //! How much work a measurement has, and how it is spread over cells.
 
-use bench_kernels::{BINS, BLOCK, TILE};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
+
+use crate::kernels::shapes::{BINS, BLOCK, TILE};
 
 /// The size of a checked run. Each figure is a power of two.
 #[derive(Clone, Copy)]

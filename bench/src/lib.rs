@@ -7,6 +7,11 @@ mod aims;
 mod cases;
 mod chart;
 mod job;
+/// The written part of this crate's kernels. The host compiles it too, for its constants and for the lints.
+pub mod kernels {
+    pub mod shapes;
+    pub mod whole;
+}
 mod layout;
 mod measure;
 mod measurement;
@@ -15,6 +20,7 @@ mod plan;
 mod ptx;
 mod report;
 pub mod sass;
+mod source;
 mod timing;
 mod whole;
 mod workload;
@@ -23,6 +29,7 @@ use anyhow::Result;
 use launch::campaign::{Journal, Options, Supervisor};
 
 pub use aims::is_native;
+use layout::Layout;
 pub use measure::serve;
 use measurement::{Measurement, by_kernel};
 pub use plan::kernel_names;
@@ -55,7 +62,7 @@ pub unsafe fn run(options: &Options, supervisor: Supervisor, ptx: &Ptx) -> Resul
                 Ok(measurement) => {
                     kind.add_rows(&mut csv, &measurement)?;
                     journal.note(format!("{subject}: {}", kind.figures(&measurement)))?;
-                    measured.push(((task.case, task.kernel, task.layout), measurement));
+                    measured.push(((task.layout == Layout::Whole, task.number, task.layout), measurement));
                 }
                 Err(stop) => journal.fail(format!("{subject}: {stop}"))?,
             }

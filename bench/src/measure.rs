@@ -12,7 +12,7 @@ use crate::{cases, timing, whole, workload};
 /// A worker's whole life.
 pub fn serve() -> Result<()> {
     let load = |device: Device, ptx: &Ptx| {
-        anyhow::Ok((ptx.texts().map(|text| device.load(text)).into_iter().collect::<Result<Vec<_>>>()?, device))
+        anyhow::Ok((ptx.0.iter().map(|text| device.load(text)).collect::<Result<Vec<_>>>()?, device))
     };
     let prepare = |(simulate, ptx): (bool, Ptx)| {
         Ok(((!simulate).then(|| load(Device::open(false)?, &ptx)).transpose()?, ptx.kernels(), ptx))
@@ -37,10 +37,9 @@ unsafe fn measure(
     has: impl Fn(usize, &str) -> bool,
     task: Task,
 ) -> Result<Measurement> {
-    let cases = cases::all();
     let job = match task.layout {
-        Layout::Whole => (whole::KERNELS[task.kernel].2)(device, whole::KERNELS[task.kernel].0)?,
-        layout => workload::job(device, &cases[task.case], &cases[task.case].kernels[task.kernel], layout)?,
+        Layout::Whole => (whole::KERNELS[task.number].2)(device, whole::KERNELS[task.number].0)?,
+        layout => workload::job(device, &cases::CASES[task.number], layout)?,
     };
     let entrants = Vec::from_iter((0..CONTENDERS.len()).filter(|&n| has(n, job.kernel)));
     let time = |passes, turns: &[usize]| {

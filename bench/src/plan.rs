@@ -2,27 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use bench_kernels::Shape;
 use serde::{Deserialize, Serialize};
 
-use crate::layout::Layout::{self, Bins, Few, InOrder, One, Scattered};
-use crate::{aims, cases, whole};
+use crate::cases::CASES;
+use crate::layout::Layout::{self, Bins, Few, InOrder, One, Scattered, Whole};
+use crate::source::Shape;
+use crate::{aims, whole};
 
 /// The layouts that differ most come first.
 const TELLING: [Layout; 5] = [Few, InOrder, One, Scattered, Bins];
 
-/// Starts the name of a whole kernel's task, so that a filter can pick them all.
-const WHOLE: &str = "whole_";
-
 /// One kernel in one layout.
 #[derive(Serialize, Deserialize)]
 pub struct Task {
-    /// The kernel's, with `_rising` for such operands.
+    /// The case's. A whole kernel's starts with `whole_`, so that a filter can pick them all.
     pub name: String,
-    /// Its place in [`cases::all`], and the kernel's in that. Whole kernels follow those cases, and have a place in
-    /// [`whole::KERNELS`].
-    pub case: usize,
-    pub kernel: usize,
+    /// Its place in [`CASES`], or in [`whole::KERNELS`].
+    pub number: usize,
     pub layout: Layout,
 }
 
@@ -30,27 +26,19 @@ pub struct Task {
 /// and then every kernel in one layout after another.
 pub fn tasks(has: &BTreeSet<String>) -> Vec<Task> {
     let mut tasks = Vec::new();
-    for (number, case) in cases::all().iter().enumerate() {
-        for (index, kernel) in case.kernels.iter().enumerate().filter(|(_, kernel)| has.contains(kernel.name)) {
-            let name = format!("{}{}", kernel.name, if case.is_rising { "_rising" } else { "" });
-            let layouts = case.layouts.iter().filter(|&&layout| kernel.shape != Shape::Shared || layout <= Bins);
-            tasks.extend(layouts.map(|&layout| Task { name: name.clone(), case: number, kernel: index, layout }));
-        }
+    for (number, case) in CASES.iter().enumerate().filter(|(_, case)| has.contains(&case.kernel.name)) {
+        let layouts = case.row.layouts.iter().filter(|&&layout| case.kernel.shape != Shape::Shared || layout <= Bins);
+        tasks.extend(layouts.map(|&layout| Task { name: case.name.clone(), number, layout }));
     }
-    let first = cases::all().len();
-    for (case, (name, ..)) in (first..).zip(whole::KERNELS).filter(|(_, (name, ..))| has.contains(*name)) {
-        tasks.push(Task { name: format!("{WHOLE}{name}"), case, kernel: case - first, layout: Layout::Whole });
-    }
-    tasks.sort_by_key(|task| {
-        (!aims::singles_out(&task.name, task.layout), TELLING.iter().position(|&layout| layout == task.layout))
-    });
+    let whole = whole::KERNELS.iter().enumerate().filter(|(_, (name, ..))| has.contains(*name));
+    tasks.extend(whole.map(|(number, (name, ..))| Task { name: format!("whole_{name}"), number, layout: Whole }));
+    tasks.sort_by_key(|it| (!aims::singles_out(&it.name, it.layout), TELLING.iter().position(|&one| one == it.layout)));
     tasks
 }
 
 /// The name of every kernel that has a case.
 pub fn kernel_names() -> BTreeSet<String> {
-    let single = cases::all().into_iter().flat_map(|case| case.kernels).map(|kernel| kernel.name);
-    single.chain(whole::KERNELS.map(|(name, ..)| name)).map(String::from).collect()
+    CASES.iter().map(|case| &*case.kernel.name).chain(whole::KERNELS.map(|it| it.0)).map(String::from).collect()
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! The five whole kernels: their inputs, their launches and their right answers.
 
 use anyhow::Result;
-use bench_kernels::whole::{BLOCK_ROWS, SIDE};
 use bytemuck::{Pod, pod_collect_to_vec};
 use example_kernels::radix_sort::{DIGITS, TILE};
 use example_runner::{ensure_same, histogram, radix_sort, union_find};
@@ -11,6 +10,7 @@ use launch::cuda::LaunchConfig;
 use nvptx_kernel::host::Config;
 
 use crate::job::{Buffers, Job};
+use crate::kernels::whole::{BLOCK_ROWS, SIDE};
 
 /// Each kernel's name, in Rust and in `peers/whole.cu`, what it is, and what prepares it.
 pub const KERNELS: [(&str, &str, Prepare); 5] = [

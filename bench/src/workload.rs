@@ -1,16 +1,17 @@
 //! The job of one operation in one layout.
 
 use anyhow::Result;
-use bench_kernels::{BINS, BLOCK, Kernel, Shape, TILE};
 use launch::Device;
 use nvptx_atomics::ExactSum;
 use nvptx_kernel::host::Config;
 use rayon::prelude::*;
 
-use crate::cases::Case;
+use crate::cases::{Case, Operands};
 use crate::job::{Buffers, Job, Use};
+use crate::kernels::shapes::{BINS, BLOCK, TILE};
 use crate::layout::{Layout, Scale};
 use crate::ptx::OURS;
+use crate::source::Shape;
 
 /// They show a write beside the last cell.
 const SPARE_CELLS: usize = 4;
@@ -19,16 +20,16 @@ const POISON: u8 = 0xa5;
 /// The most bytes of values in one launch, which is also what it can return.
 const ROOM: usize = 1 << 29;
 
-pub fn job<'a>(device: &'a Device, case: &'a Case, kernel: &'a Kernel, layout: Layout) -> Result<Job<'a>> {
-    let (scale, can_repeat) =
-        (device.scale(Scale::GPU, Scale::SIMULATOR), !case.is_rising && kernel.shape != Shape::Cooperative);
+pub fn job<'a>(device: &'a Device, case @ Case { kernel, ty, row, .. }: &'a Case, layout: Layout) -> Result<Job<'a>> {
+    let (scale, is_sum) = (device.scale(Scale::GPU, Scale::SIMULATOR), row.operands == Operands::Straddling);
+    let can_repeat = row.operands != Operands::Rising && kernel.shape != Shape::Cooperative;
     let (passes, mut keys) = (if can_repeat { scale.passes } else { 1 }, layout.keys(scale));
     keys.truncate(match kernel.shape {
-        Shape::Global => layout.cells(scale) * case.operations_per_cell / (case.burst * passes),
+        Shape::Global => layout.cells(scale) * row.operations_per_cell / (row.burst * passes),
         Shape::Cooperative => device.scale(device.card.multiprocessors as usize, 4) * BLOCK,
         Shape::Shared => usize::MAX,
     });
-    let (len, values) = (keys.len(), (case.model.operands)(keys.len() * case.lanes()));
+    let (len, values) = (keys.len(), case.operands(keys.len() * ty.elements()));
 
     // In shared memory each block has cells of its own, which it copies out at its end.
     let (is_shared, mut targets) = (kernel.shape == Shape::Shared, keys.repeat(passes));
@@ -37,10 +38,10 @@ pub fn job<'a>(device: &'a Device, case: &'a Case, kernel: &'a Kernel, layout: L
     for (block, keys) in targets.chunks_mut(block_operations).enumerate().filter(|_| is_shared) {
         keys.iter_mut().for_each(|key| *key += (block * BINS) as u32);
     }
-    let lanes = case.lanes() as u32;
-    let calls = case.model.calls(targets.iter().flat_map(|cell| cell * lanes..(cell + 1) * lanes));
-    let initial =
-        if case.is_exact_sum { vec![0; size_of::<ExactSum>()] } else { case.model.initial.repeat(case.lanes()) };
+    let lanes = ty.elements() as u32;
+    let mut calls = Vec::from_iter(targets.iter().flat_map(|cell| cell * lanes..(cell + 1) * lanes).zip(0..));
+    calls.par_sort_unstable();
+    let initial = if is_sum { vec![0; size_of::<ExactSum>()] } else { case.initial().repeat(ty.elements()) };
 
     let results = vec![POISON; if kernel.returns { values.len() } else { 1 }];
     let usage = if is_shared { Use::CellsOfEachPass } else { Use::Cells };
@@ -51,17 +52,16 @@ pub fn job<'a>(device: &'a Device, case: &'a Case, kernel: &'a Kernel, layout: L
         if kernel.shape == Shape::Cooperative { config.cooperative() } else { config }
     };
     let check = move |contender, left: &[Vec<u8>]| {
-        let found = match case.is_exact_sum {
+        let found = match is_sum {
             true if contender == OURS => &totals(&left[0]),
-            true => &left[0][..cells * kernel.value_size],
+            true => &left[0][..cells * ty.bytes()],
             false => &left[0],
         };
-        case.model.check(&calls, &values, found, kernel.returns.then_some(&left[1]))
+        case.check(&calls, [&values, found], kernel.returns.then_some(&left[1]))
     };
-    let operations = len * case.burst;
-    let passes = [passes, if can_repeat { ROOM / (operations * kernel.value_size) } else { 1 }];
-
-    Ok(Job { buffers, kernel: kernel.name, grid: Box::new(grid), operations, passes, check: Box::new(check) })
+    let operations = len * row.burst;
+    let passes = [passes, if can_repeat { ROOM / (operations * ty.bytes()) } else { 1 }];
+    Ok(Job { buffers, kernel: &kernel.name, grid: Box::new(grid), operations, passes, check: Box::new(check) })
 }
 
 /// The bytes of each `ExactSum`'s total.

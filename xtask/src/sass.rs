@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use bench::sass;
-use toolchain::Toolchain;
 
 /// Compare the machine code of this crate with that of CUDA C++
 #[derive(clap::Args)]
@@ -12,7 +11,7 @@ pub struct Args {
 }
 
 pub fn run(Args { operation }: Args) -> Result<()> {
-    let mut comparisons = sass::compare(Toolchain::pinned()?)?;
+    let mut comparisons = sass::compare()?;
     if let Some(wanted) = operation {
         let names: Vec<_> = comparisons.iter().map(|row| row.name).collect();
         comparisons.retain(|row| row.name.contains(&wanted));

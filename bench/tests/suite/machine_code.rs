@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use bench::sass::{Row, atomics, compare, tables};
-use toolchain::{Sass, Toolchain};
+use toolchain::Sass;
 
-static ALL: LazyLock<Vec<Row>> = LazyLock::new(|| Toolchain::pinned().and_then(compare).unwrap());
+static ALL: LazyLock<Vec<Row>> = LazyLock::new(|| compare().unwrap());
 
 fn row(name: &str) -> &'static Row {
     ALL.iter().find(|row| row.name == name).expect(name)

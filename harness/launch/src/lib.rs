@@ -5,6 +5,7 @@ mod capability;
 mod device;
 mod grid;
 pub mod judge;
+pub mod model;
 
 pub use capability::Capability;
 pub use cudarc::driver as cuda;

@@ -5,9 +5,9 @@ use gpu_kernels::layout::{EXIT, Job, Place, REGION, SLOTS};
 use launch::{Grid, WARP_SIZE};
 use nvptx_atomics_spec::{Class, Scope, Type};
 
-use super::model::{Scalar, from_elements};
 use super::values::{Draw, edges};
 use crate::plan::{Case, Op, Output, Team};
+use launch::model::{Scalar, from_elements};
 
 const NO_JOB: Job = Job::new(EXIT, 0, [0; 2]);
 

@@ -1,12 +1,11 @@
 //! Runs one test, and judges its results.
 //!
 //! For a kernel of calls that is: make jobs (`batch`), launch them (`calls`), and judge what they did (`verify`) by
-//! plain arithmetic (`model`).
+//! plain arithmetic ([`launch::model`]).
 
 mod batch;
 mod calls;
 mod litmus;
-mod model;
 mod values;
 mod verify;
 

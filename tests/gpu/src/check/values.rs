@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::model::Scalar;
 use crate::plan::Op;
+use launch::model::Scalar;
 
 /// The values at which an implementation is most likely to be wrong.
 pub fn edges(scalar: Scalar) -> Vec<u128> {

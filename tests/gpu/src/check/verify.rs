@@ -7,8 +7,8 @@ use gpu_kernels::layout::{EXIT, Place};
 use launch::{WARP_SIZE, judge};
 
 use super::batch::{Batch, read, write};
-use super::model::{Model, Scalar, element};
 use crate::plan::{Case, Op, Output, Team};
+use launch::model::{Model, Scalar, element};
 
 /// A batch, after its launch.
 pub struct Finished<'a> {

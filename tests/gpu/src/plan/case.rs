@@ -2,52 +2,11 @@
 
 use calls::Call;
 use gpu_kernels::layout::Place;
+use launch::model::Op;
 use nvptx_atomics_spec::{Scope, Space, Type};
 use serde::{Deserialize, Serialize};
 
 use super::sample::Traits;
-
-/// What a call makes of its cell and its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Op {
-    /// Leaves the cell alone.
-    Load,
-    /// A load that would not return if the cell had the operand's bits.
-    Wait,
-    Swap,
-    Cas,
-    Add,
-    Sub,
-    Mul,
-    Min,
-    Max,
-    /// As `Min` and `Max`, but a NaN wins.
-    Minimum,
-    Maximum,
-    And,
-    Or,
-    Xor,
-    Nand,
-    Not,
-    /// Adds 1, whatever the operand is.
-    Increment,
-    Inc,
-    Dec,
-}
-
-impl Op {
-    /// From the name of an op in the table, or of a marker in `nvptx_atomics::op`.
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        use Op::*;
-        match name {
-            "Store" => Some(Swap),
-            "CompareExchange" => Some(Cas),
-            _ => [Load, Wait, Swap, Cas, Add, Sub, Mul, Min, Max, Minimum, Maximum, And, Or, Xor, Nand, Inc, Dec]
-                .into_iter()
-                .find(|op| format!("{op:?}").eq_ignore_ascii_case(name)),
-        }
-    }
-}
 
 /// What a call returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,8 +13,9 @@ mod source;
 mod synchronisation;
 mod warp;
 
-pub use case::{Case, Op, Output, Team};
+pub use case::{Case, Output, Team};
 pub use forms::left_out;
+pub use launch::model::Op;
 pub use litmus::{Litmus, Shape};
 pub use scripts::Script;
 pub use source::KERNELS_FOLDER;

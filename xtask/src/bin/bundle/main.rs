@@ -69,13 +69,7 @@ fn main() -> Result<()> {
         Command::Bench(options) => {
             let [ours, builtin, libcudacxx] = CONTENDERS.map(|name| archive.text(name));
             // SAFETY: this executable packed the benchmark's PTX.
-            unsafe {
-                bench::run(
-                    &options,
-                    supervisor,
-                    &bench::Ptx { ours: ours?, builtin: builtin?, libcudacxx: libcudacxx? },
-                )
-            }
+            unsafe { bench::run(&options, supervisor, &bench::Ptx([ours?, builtin?, libcudacxx?])) }
         }
         _ => {
             let examples = trials::examples(built_for, |name, _, _| archive.text(name))?;
@@ -87,8 +81,7 @@ fn main() -> Result<()> {
 fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
     let mut texts = BTreeMap::from([(CAPABILITY.to_owned(), capability.to_string())]);
     eprintln!("Building the benchmark and the examples");
-    let contenders = bench::Ptx::build(capability)?;
-    texts.extend(CONTENDERS.map(String::from).into_iter().zip(contenders.texts().map(String::from)));
+    texts.extend(CONTENDERS.map(String::from).into_iter().zip(bench::Ptx::build(capability)?.0));
     texts.extend(trials::examples(Capability(capability), trials::build)?.into_iter().map(|it| (it.name, it.ptx)));
     eprintln!("Building the conformance suite");
     let build = |module: &Module| Ok((module.name.clone(), conformance::ptx::build(module)?));

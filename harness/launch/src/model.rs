@@ -2,8 +2,49 @@
 
 use half::{bf16, f16};
 use nvptx_atomics_spec::{Class, Type};
+use serde::{Deserialize, Serialize};
 
-use crate::plan::Op;
+/// What a call makes of its cell and its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Op {
+    /// Leaves the cell alone.
+    Load,
+    /// A load that would not return if the cell had the operand's bits.
+    Wait,
+    Swap,
+    Cas,
+    Add,
+    Sub,
+    Mul,
+    Min,
+    Max,
+    /// As `Min` and `Max`, but a NaN wins.
+    Minimum,
+    Maximum,
+    And,
+    Or,
+    Xor,
+    Nand,
+    Not,
+    /// Adds 1, whatever the operand is.
+    Increment,
+    Inc,
+    Dec,
+}
+
+impl Op {
+    /// From the name of an op in the table, or of a marker in `nvptx_atomics::op`.
+    pub fn named(name: &str) -> Option<Self> {
+        use Op::*;
+        match name {
+            "Store" => Some(Swap),
+            "CompareExchange" => Some(Cas),
+            _ => [Load, Wait, Swap, Cas, Add, Sub, Mul, Min, Max, Minimum, Maximum, And, Or, Xor, Nand, Inc, Dec]
+                .into_iter()
+                .find(|op| format!("{op:?}").eq_ignore_ascii_case(name)),
+        }
+    }
+}
 
 /// A scalar, or one element of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +89,14 @@ impl Scalar {
         1 << (self.bits() - 1)
     }
 
+    /// The bits of the value that no other is below.
+    pub fn least(self) -> u128 {
+        match self {
+            Self::Integer { signed, .. } => self.sign() * u128::from(signed),
+            _ => self.encode(f64::NEG_INFINITY),
+        }
+    }
+
     /// Each format has over twice the precision of the next, so a result that is rounded in steps is rounded rightly.
     pub fn encode(self, value: f64) -> u128 {
         match self {
@@ -86,7 +135,7 @@ impl Model {
         if self.is_float_arithmetic() {
             return self.canonical(scalar.encode(self.next_float(scalar.decode(old), scalar.decode(operand))));
         }
-        let bias = if matches!(scalar, Scalar::Integer { signed: true, .. }) { scalar.sign() } else { 0 };
+        let bias = scalar.least();
         let next = match op {
             Op::Cas if old == operand => new,
             Op::Load | Op::Wait | Op::Cas => old,
