@@ -25,20 +25,15 @@ __device__ __forceinline__ T cas_loop(T* cell, Op op) {
 
 #define LOOP(next) cas_loop(cell, [=](T old) { return next; })
 
-// The lanes that are here with the same cell.
-__device__ __forceinline__ cg::coalesced_group peers_on(void* cell) {
-    return cg::labeled_partition(cg::coalesced_threads(), u32(size_t(cell)));
-}
-
-__device__ __forceinline__ void grouped_add(__half2* cell, __half2 value) {
-    auto peers = peers_on(cell);
+__device__ __forceinline__ void grouped_add(__half2* cell, u32 key, __half2 value) {
+    auto peers = cg::labeled_partition(cg::coalesced_threads(), key);
     __half2 sum = cg::reduce(peers, value, cg::plus<__half2>());
     if (peers.thread_rank() == 0) atomicAdd(cell, sum);
 }
 
-__device__ __forceinline__ u32 grouped_increment(u32* cell) {
-    auto peers = peers_on(cell);
-    u32 first = 0;
+__device__ __forceinline__ u32 grouped_increment(u32* cell, u32 key) {
+    auto peers = cg::labeled_partition(cg::coalesced_threads(), key);
+    u32 first;
     if (peers.thread_rank() == 0) first = atomicAdd(cell, peers.size());
     return peers.shfl(first, 0) + peers.thread_rank();
 }

@@ -96,9 +96,9 @@ const ROWS: &[Row] = &[
     row("warp_max_T", "u32",             Max, ["",                "warp::store_max", "atomicMax", "fetch_max"]),
     row("warp_max_T", "f32",             Max, ["",                "warp::store_max", FMAX,        "fetch_max"]),
     row("warp_increment_T", "u32", Increment,
-        ["warp::fetch_increment(atomic(cell))", "", "grouped_increment(cell)", "REF(Gpu).fetch_add(1, Relaxed)"]),
+        ["warp::fetch_increment(atomic(cell))", "", "grouped_increment(cell, key)", "REF(Gpu).fetch_add(1, Relaxed)"]),
     // An f16 counts exactly up to 2,048.
-    Row { operations_per_cell: 1 << 10, ..row("warp_add_T", "f16x2", Add, ["", "warp::store_add", "grouped_add", ""]) },
+    Row { operations_per_cell: 1 << 10, ..row("warp_add_T", "f16x2", Add, ["", "warp::store_add", "grouped_add(cell, key, v)", ""]) },
     Row { burst: BURST, ..row("warp_burst_T", "f32", Add, ["", "for _ in 0..BURST { warp::store_add(atomic(cell), v) }",
         "REPEAT(atomicAdd(cell, v))", "REPEAT(REF(Gpu).fetch_add(v, Relaxed))"]) },
 

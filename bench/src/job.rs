@@ -94,10 +94,9 @@ impl Job<'_> {
             program.load_function(self.kernel)?;
             // The stream is held until the whole lap is queued, so that no gap between the host's calls is timed.
             let ((release, held), timed) = (mpsc::channel::<()>(), Some(CUevent_flags::CU_EVENT_DEFAULT));
+            let held = Box::into_raw(Box::new(held)).cast();
             // SAFETY: `hold` gets what it expects.
-            unsafe {
-                result::stream::launch_host_function(stream.cu_stream(), hold, Box::into_raw(Box::new(held)).cast())
-            }?;
+            unsafe { result::stream::launch_host_function(stream.cu_stream(), hold, held) }?;
             let start = stream.record_event(timed)?;
             // SAFETY: the caller's contract. The buffers are freed only after the stream's work.
             unsafe { device.launch(program, self.kernel, (self.grid)(passes), &words) }?;
@@ -105,10 +104,8 @@ impl Job<'_> {
             drop(release);
         }
         // A fault is the caller's to report, by `Device::finish`.
-        Ok((
-            laps.iter().map(|(start, end)| start.elapsed_ms(end).map_or(f64::NAN, |ms| 1e3 * f64::from(ms))).collect(),
-            buffers,
-        ))
+        let times = laps.iter().map(|(start, end)| start.elapsed_ms(end).map_or(f64::NAN, |ms| 1e3 * f64::from(ms)));
+        Ok((times.collect(), buffers))
     }
 }
 

@@ -52,23 +52,19 @@ pub unsafe fn run(options: &Options, supervisor: Supervisor, ptx: &Ptx) -> Resul
     let (device, mut journal) = (&supervisor.card.name, Journal::create(options, "target/bench", stem)?);
     let mut csv = kind.csv(&journal.path.with_extension("csv"))?;
 
-    let shares = (0..workers).map(|worker| Vec::from_iter(tasks.iter().skip(worker).step_by(workers))).collect();
-    let left = supervisor.run(
-        shares,
-        |_| Ok((options.simulate, ptx)),
-        |task, outcome: Result<Measurement, _>| {
-            let subject = format!("{}, cells: {}", task.name, task.layout.name(kind.scale()));
-            match outcome {
-                Ok(measurement) => {
-                    kind.add_rows(&mut csv, &measurement)?;
-                    journal.note(format!("{subject}: {}", kind.figures(&measurement)))?;
-                    measured.push(((task.layout == Layout::Whole, task.number, task.layout), measurement));
-                }
-                Err(stop) => journal.fail(format!("{subject}: {stop}"))?,
+    let record = |task: &&plan::Task, outcome: Result<Measurement, _>| {
+        let subject = format!("{}, cells: {}", task.name, task.layout.name(kind.scale()));
+        match outcome {
+            Ok(measurement) => {
+                kind.add_rows(&mut csv, &measurement)?;
+                journal.note(format!("{subject}: {}", kind.figures(&measurement)))?;
+                measured.push(((task.layout == Layout::Whole, task.number, task.layout), measurement));
             }
-            Ok(Vec::new())
-        },
-    )?;
+            Err(stop) => journal.fail(format!("{subject}: {stop}"))?,
+        }
+        Ok(Vec::new())
+    };
+    let left = supervisor.run(supervisor.shares(&tasks), |_| Ok((options.simulate, ptx)), record)?;
 
     measured.sort_by_key(|(place, _)| *place);
     let measurements = Vec::from_iter(measured.into_iter().map(|(_, measurement)| measurement));

@@ -9,7 +9,7 @@ fn main() -> anyhow::Result<()> {
     }
     let options = Options::parse();
     let supervisor = Supervisor::new(&options)?;
-    let ptx = bench::Ptx::build(supervisor.card.capability.0)?;
+    let ptx = bench::Ptx::build(supervisor.card.capability)?;
     // SAFETY: the PTX was just built.
     unsafe { bench::run(&options, supervisor, &ptx) }
 }

@@ -45,9 +45,8 @@ pub fn kernel_names() -> BTreeSet<String> {
 fn every_aim_names_tasks_that_exist_and_those_come_first() {
     let tasks = tasks(&kernel_names());
     let first = Vec::from_iter(tasks.iter().take_while(|task| aims::singles_out(&task.name, task.layout)));
-    for (aim, name) in
-        aims::AIMS.iter().flat_map(|aim| aim.kernels.unwrap_or_default().iter().map(move |name| (aim, name)))
-    {
+    let names = aims::AIMS.iter().flat_map(|aim| aim.kernels.unwrap_or_default().iter().map(move |name| (aim, name)));
+    for (aim, name) in names {
         let is_first = |&layout: &Layout| first.iter().any(|task| task.name == *name && task.layout == layout);
         assert!(aim.layouts.iter().all(is_first), "{name}");
     }

@@ -135,7 +135,7 @@ pub fn compare() -> Result<Vec<Row>> {
 /// The atomic instructions of `code`, such as `ATOMG.E.ADD.STRONG.GPU`.
 pub fn atomics(code: &Sass) -> Vec<&str> {
     let atomic = |mnemonic: &str| mnemonic.starts_with("ATOM") || ["RED", "REDG"].contains(&mnemonic);
-    let steps = code.instructions.iter().filter(|step| atomic(step.mnemonic()));
+    let steps = code.iter().filter(|step| atomic(step.mnemonic()));
     steps.map(|step| step.opcode()).collect()
 }
 

@@ -6,11 +6,7 @@ use toolchain::{Target, Toolchain};
 
 use crate::workspace;
 
-/// Run clippy, with warnings denied, on the code that only a device build compiles
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(Args {}: Args) -> Result<()> {
+pub fn run() -> Result<()> {
     let tools = Toolchain::pinned()?;
     let oldest = Target::all().next().context("no target")?;
     let newest = Target::all().next_back().context("no target")?;

@@ -7,15 +7,7 @@ use toolchain::{Toolchain, workspace_root};
 
 const UNOPTIMISED: &str = "--config=profile.dev.package.nvptx-atomics-sim.opt-level=0";
 
-/// Build the simulator as `libcuda.so`, and print its folder, for `LD_LIBRARY_PATH`
-#[derive(clap::Args)]
-pub struct Args {
-    /// Skip the optimiser, for a test
-    #[arg(long, hide = true)]
-    quick: bool,
-}
-
-pub fn run(Args { quick }: Args) -> Result<()> {
+pub fn run(quick: bool) -> Result<()> {
     let (profile, name) = if quick { (UNOPTIMISED, "debug") } else { ("--release", "release") };
     // cust looks for a `lib64` under `CUDA_LIBRARY_PATH`.
     let (target, folder) = (workspace_root().join("target"), workspace_root().join("target/driver/lib64"));

@@ -1,20 +1,20 @@
-//! The commands behind `cargo xtask`. Each has a file of its own, with its `Args` and its `run`.
+//! The commands behind `cargo xtask`.
 
 mod build_time;
-mod bundle;
 mod clippy;
 mod driver;
-mod env;
 mod explain;
 mod run;
 mod sass;
 mod test;
 mod workspace;
 
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, value_parser};
 use launch::campaign::Options;
+use toolchain::{Target, Toolchain, workspace_root};
 
 /// Builds, runs, tests and measures nvptx-atomics.
 #[derive(Parser)]
@@ -22,36 +22,63 @@ use launch::campaign::Options;
 enum Command {
     Run(run::Args),
     Explain(explain::Args),
-    Test(test::Args),
-    Clippy(clippy::Args),
-    Sass(sass::Args),
+    /// Run every test with the pinned tool chain. No GPU is needed
+    Test,
+    /// Run clippy, with warnings denied, on the code that only a device build compiles
+    Clippy,
+    /// Compare the machine code of this crate with that of CUDA C++
+    Sass {
+        /// Also list the code of the operations whose name contains this, such as "f32 max"
+        operation: Option<String>,
+    },
     /// Check every form, method and ordering by running it
     Gpu(Options),
     /// Time this crate, CUDA's built-ins and libcu++ on the GPU, or count their atomics on the simulator
     Bench(Options),
-    Bundle(bundle::Args),
-    Driver(driver::Args),
-    BuildTime(build_time::Args),
-    Env(env::Args),
+    /// Pack the conformance suite, the examples and the benchmark as one executable, for a machine with only a driver
+    Bundle {
+        /// The compute capability of the GPU that will run it, from 70 up: 90 for an H100
+        #[arg(long, value_name = "NN", default_value_t = 90, value_parser = value_parser!(u32).range(70..))]
+        sm: u32,
+        /// The executable to write [default: target/nvptx-atomics-gpu]
+        #[arg(long)]
+        out: Option<PathBuf>,
+    },
+    /// Build the simulator as `libcuda.so`, and print its folder, for `LD_LIBRARY_PATH`
+    Driver {
+        /// Skip the optimiser, for a test
+        #[arg(long, hide = true)]
+        quick: bool,
+    },
+    /// Measure `cargo check` of nvptx-atomics once its dependencies are built, beside a build of syn
+    BuildTime {
+        /// How often to repeat each measurement
+        #[arg(long, default_value_t = 5, value_parser = value_parser!(u8).range(1..))]
+        runs: u8,
+    },
+    /// Create the pinned tool chain if need be, and print the folder of its programs
+    Env,
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(args) => run::run(args),
         Command::Explain(args) => explain::run(args),
-        Command::Test(args) => test::run(args),
-        Command::Clippy(args) => clippy::run(args),
-        Command::Sass(args) => sass::run(args),
+        Command::Test => test::run(),
+        Command::Clippy => clippy::run(),
+        Command::Sass { operation } => sass::run(operation),
         Command::Gpu(args) => workspace::run_campaign("conformance", &args),
         Command::Bench(args) => workspace::run_campaign("bench", &args),
-        Command::Bundle(args) => bundle::run(args),
-        Command::Driver(args) => driver::run(args),
-        Command::BuildTime(args) => build_time::run(args),
-        Command::Env(args) => env::run(args),
+        Command::Bundle { sm, out } => bundle(sm, out),
+        Command::Driver { quick } => driver::run(quick),
+        Command::BuildTime { runs } => build_time::run(runs),
+        Command::Env => Toolchain::pinned().map(|tools| println!("{}", tools.rust_bin().display())),
     };
-    if let Err(error) = result {
-        eprintln!("error: {error:#}");
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
+    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn bundle(sm: u32, out: Option<PathBuf>) -> anyhow::Result<()> {
+    Target::new(&format!("sm_{sm}"))?;
+    let out = path::absolute(out.unwrap_or_else(|| workspace_root().join("target/nvptx-atomics-gpu")))?;
+    workspace::run_optimised(["xtask", "bundle"], ["pack".into(), sm.to_string().into(), out.into()])
 }

@@ -13,11 +13,7 @@ use crate::workspace;
 /// Cargo unifies features, so the compile-fail tests run apart from the others.
 const UI_TESTS: &str = "ui-tests";
 
-/// Run every test with the pinned tool chain. No GPU is needed
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(Args {}: Args) -> Result<()> {
+pub fn run() -> Result<()> {
     let tools = Toolchain::pinned()?;
     let test = format!("test --workspace --exclude {UI_TESTS} --no-fail-fast");
     let built = tools.rust("cargo", test.split(' ').chain(["--no-run"])).unchecked().run()?;

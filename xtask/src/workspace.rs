@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use cargo_metadata::{Dependency, DependencyKind, MetadataCommand, Package};
 use launch::{Device, campaign::Options};
 use toolchain::{Toolchain, capture};
@@ -24,11 +24,6 @@ pub fn run_campaign(package: &str, options: &Options) -> Result<()> {
 pub fn packages(tools: &Toolchain) -> Result<Vec<Package>> {
     let query = tools.rust("cargo", ["metadata", "--no-deps", "--format-version=1"]);
     Ok(MetadataCommand::parse(capture(&query)?)?.packages)
-}
-
-pub fn package(tools: &Toolchain, name: &str) -> Result<Package> {
-    let found = packages(tools)?.into_iter().find(|package| package.name == name);
-    found.with_context(|| format!("the workspace has no package `{name}`"))
 }
 
 /// An entry of the package's `[dependencies]`.

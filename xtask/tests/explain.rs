@@ -23,16 +23,10 @@ fn it_shows_the_gate_the_lowering_and_the_code() {
         ["Native:  no", "fence.acq_rel.gpu", "atom.relaxed.gpu.global.max.s32", "ATOMG.E.MAX.S32", "with a loop"];
     explain("fetch_max f32 --sm 80 --order acq_rel", true, &emulated);
     explain("store_add bf16 --sm 80", true, &["Gate:    sm_20", "emulated until sm_90, PTX 7.8", "cas.b32"]);
-    explain(
-        "store_add [f32;4]",
-        true,
-        &["Target:  sm_90, PTX 8.1", "Native:  yes", "red.relaxed.gpu.global.add.v4.f32"],
-    );
-    explain(
-        "fence --order seq_cst --scope cluster",
-        true,
-        &["Gate:    sm_90, PTX 7.8", "fence.sc.cluster", "MEMBAR.SC"],
-    );
+    let native = ["Target:  sm_90, PTX 8.1", "Native:  yes", "red.relaxed.gpu.global.add.v4.f32"];
+    explain("store_add [f32;4]", true, &native);
+    let fence = ["Gate:    sm_90, PTX 7.8", "fence.sc.cluster", "MEMBAR.SC"];
+    explain("fence --order seq_cst --scope cluster", true, &fence);
 }
 
 #[test]

@@ -153,10 +153,8 @@ fn every_example_builds_assembles_and_runs_for_its_targets() {
     for example in EXAMPLES {
         for target in example.targets {
             let report = printed(run(&[example.name, "--sm", target, "--seeds", "2"]));
-            assert_mentions(
-                &report,
-                &[&format!("Built for {target} "), "Ran on the simulator: ", "none of 2 seeds had a fault"],
-            );
+            let built = format!("Built for {target} ");
+            assert_mentions(&report, &[&built, "Ran on the simulator: ", "none of 2 seeds had a fault"]);
             assert_mentions(&report, instructions(example.name, target));
         }
     }

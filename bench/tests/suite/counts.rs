@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::{Run, SM_90, simulate};
 
-static ALL: LazyLock<Run> = LazyLock::new(|| simulate(&SM_90, &[], 2, 120).unwrap());
+static ALL: LazyLock<Run> = LazyLock::new(|| simulate(&SM_90, 2, 120).unwrap());
 
 const OURS: &str = "nvptx-atomics";
 
@@ -21,10 +21,8 @@ fn work(kernel: &str, cells: &str, contender: &str) -> (f64, f64) {
 fn every_kernel_gives_right_results_in_every_layout() {
     assert!(ALL.verdict.is_ok() && !ALL.report.contains("Time ran out"), "{}", ALL.report);
     for name in bench::kernel_names() {
-        assert!(
-            [format!("\n{name},"), format!("\nwhole_{name},")].iter().any(|row| ALL.csv.contains(row)),
-            "{name} did not run"
-        );
+        let rows = [format!("\n{name},"), format!("\nwhole_{name},")];
+        assert!(rows.iter().any(|row| ALL.csv.contains(row)), "{name} did not run");
     }
 }
 

@@ -43,7 +43,7 @@ fn each_failure_is_pinned_on_its_case_and_the_rest_run() -> Result<()> {
         ("sync_grid", ENDLESS),
     ]);
     let builtin = module(&[("inc_u32_unused", &inc), ("dec_u32_unused", &inc)]);
-    let run = simulate(&Ptx([ours, builtin, module(&[])]), &[], 1, 4)?;
+    let run = simulate(&Ptx([ours, builtin, module(&[])]), 1, 4)?;
     assert!(run.verdict.is_err_and(|error| error.to_string().starts_with("16 checks")), "{}", run.report);
 
     let (tables, failures) = run.report.split_once("FAILED").unwrap_or_default();

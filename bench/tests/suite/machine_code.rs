@@ -74,14 +74,13 @@ fn float_max_loops_only_for_a_nan() {
         let last = operations.pop();
         operations.sort();
 
-        let steps = &code.instructions;
         let is_extreme = |opcode: &str| opcode.starts_with("ATOMG.E.M");
-        let after = steps.iter().rposition(|step| is_extreme(step.opcode())).unwrap_or(0);
-        let before_loop = steps[after..].iter().take_while(|step| step.mnemonic() != "LDG");
+        let after = code.iter().rposition(|step| is_extreme(step.opcode())).unwrap_or(0);
+        let before_loop = code[after..].iter().take_while(|step| step.mnemonic() != "LDG");
         let mut nan_test = before_loop.skip_while(|step| !["FSETP", "DSETP"].contains(&step.mnemonic()));
         let skips_loop = nan_test.any(|step| step.text.starts_with('@') && step.mnemonic() == "BRA");
 
-        let straight = !steps[..after].iter().any(|step| step.branches_back);
+        let straight = !code[..after].iter().any(|step| step.branches_back);
         operations == [Some("MAX"), Some("MIN")] && last == Some(Some("CAS")) && straight && skips_loop
     });
 }
@@ -96,7 +95,7 @@ fn half_arithmetic_and_warp_updates_are_within_a_tenth_of_cuda() {
 #[test]
 fn a_half_inside_its_slice_gets_one_packed_reduction() {
     each_job(&["f16 store_add_at"], |ours, theirs| {
-        let until_loop = Vec::from_iter(ours.instructions.iter().take_while(|step| !step.branches_back));
+        let until_loop = Vec::from_iter(ours.iter().take_while(|step| !step.branches_back));
         let reduces_and_ends = until_loop
             .windows(2)
             .any(|pair| pair[0].opcode().starts_with("REDG.E.ADD.F16x2") && pair[1].mnemonic() == "EXIT");
@@ -112,16 +111,8 @@ fn a_derived_type_is_as_long_as_its_integer() {
 
 #[test]
 fn barriers_and_locks_are_no_longer_than_cudas() {
-    let jobs = [
-        "block::sync",
-        "cluster::sync",
-        "mbarrier arrive and wait",
-        "mbarrier, beside cuda::ptx",
-        "Semaphore",
-        "Mutex",
-        "Latch",
-    ];
-    each_job(&jobs, |ours, theirs| ours.len() <= theirs.len());
+    let barriers = ["block::sync", "cluster::sync", "mbarrier arrive and wait", "mbarrier, beside cuda::ptx"];
+    each_job(&[&barriers[..], &["Semaphore", "Mutex", "Latch"]].concat(), |ours, theirs| ours.len() <= theirs.len());
 }
 
 #[test]

@@ -24,11 +24,11 @@ struct Run {
     log: String,
 }
 
-/// Runs `ptx` with these flags. A case may take `patience` seconds.
-fn simulate(ptx: &Ptx, flags: &[&str], workers: usize, patience: u64) -> Result<Run> {
+/// A case may take `patience` seconds.
+fn simulate(ptx: &Ptx, workers: usize, patience: u64) -> Result<Run> {
     let out = tempfile::tempdir()?;
     let folder = format!("--out={}", out.path().display());
-    let options = Options::parse_from([&["bench", "--simulate", &folder], flags].concat());
+    let options = Options::parse_from(["bench", "--simulate", &folder]);
     let (command, patience) = (vec![env!("CARGO_BIN_EXE_bench").into()], Duration::from_secs(patience));
     let supervisor = Supervisor { command, workers, patience, ..Supervisor::new(&options)? };
     // SAFETY: the simulator runs any PTX safely.

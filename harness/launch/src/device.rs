@@ -8,16 +8,17 @@ use std::{fmt, ptr};
 use anyhow::{Context, Result, bail, ensure};
 use cudarc::driver::sys::{self, CUdevice_P2PAttribute, CUdevice_attribute::*, CUjit_option};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError};
-use nvptx_atomics_driver::{Counts, Session, Simulator};
+use nvptx_atomics_driver::{Counts, Session, Simulator, has_gpu};
 use nvptx_kernel::host::{Config, Launch};
 
-use crate::{Capability, Grid, Program};
+use crate::{Grid, Program};
 
 /// What is known of a device. Keeping this does not keep the device open.
 #[derive(Clone)]
 pub struct Card {
     pub name: String,
-    pub capability: Capability,
+    /// 90 for a compute capability of 9.0.
+    pub capability: u32,
     pub multiprocessors: u32,
     /// Whether only one process can have it open.
     pub is_exclusive: bool,
@@ -39,10 +40,7 @@ impl Device {
         if simulate {
             return Self::simulated(0, |simulator| simulator);
         }
-        ensure!(
-            nvptx_atomics_driver::has_gpu(),
-            "no GPU found: this needs an NVIDIA GPU and its driver, or `--simulate`"
-        );
+        ensure!(has_gpu(), "no GPU found: this needs an NVIDIA GPU and its driver, or `--simulate`");
         Self::new(0, None).context("the CUDA driver cannot open the GPU; try `nvidia-smi`")
     }
 
@@ -60,8 +58,8 @@ impl Device {
         let ((major, minor), mut version) = (context.compute_capability()?, 0);
         // SAFETY: the driver writes one integer. Nothing here relies on cudarc to order two streams.
         unsafe { (sys::cuDriverGetVersion(&mut version).result()?, context.disable_event_tracking()) };
-        let (capability, version) = (Capability((10 * major + minor) as u32), (version / 1000, version % 1000 / 10));
-        let name = format!("{} ({capability}, CUDA {}.{} driver)", context.name()?, version.0, version.1);
+        let (capability, version) = ((10 * major + minor) as u32, (version / 1000, version % 1000 / 10));
+        let name = format!("{} (sm_{capability}, CUDA {}.{} driver)", context.name()?, version.0, version.1);
         if !is_simulated && context.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 1 {
             let (mut pool, mut kept_bytes) = (ptr::null_mut(), u64::MAX);
             let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;

@@ -19,10 +19,8 @@ pub fn check_cell<V: Ord + Copy + LowerHex, Operand>(
     let mut operands = calls.clone().map(|(operand, _)| operand).peekable();
     if let Some((_, Some(_))) = calls.clone().next() {
         let steps = calls.filter_map(|(operand, old)| old.map(|old| (old, next(old, operand))));
-        ensure!(
-            has_order(first, last, steps),
-            "no order of the calls explains what they returned, and {last:#x} at the end"
-        );
+        let is_explained = has_order(first, last, steps);
+        ensure!(is_explained, "no order of the calls explains what they returned, and {last:#x} at the end");
     } else if decides && operands.peek().is_some() {
         ensure!(operands.any(|operand| next(first, operand) == last), "it ends as {last:#x}, which no call stored");
     } else {

@@ -1,13 +1,11 @@
 //! Runs kernels through cudarc. The simulator is only another driver, so the code that meets a GPU also runs in CI.
 
 pub mod campaign;
-mod capability;
 mod device;
 mod grid;
 pub mod judge;
 pub mod model;
 
-pub use capability::Capability;
 pub use cudarc::driver as cuda;
 pub use device::{Card, Device};
 pub use grid::{Grid, WARP_SIZE};

@@ -32,7 +32,7 @@ pub(crate) fn lock(folder: &Path) -> Result<File> {
 
 /// Has `fill` create `folder` afresh, unless an earlier call with this `key` ran to its end.
 /// `fill` is given the lock.
-pub(crate) fn ensure(folder: &Path, key: &str, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+pub fn ensure(folder: &Path, key: &str, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let lock = lock(folder)?;
     let stamp = folder.join(".complete");
     if fs::read_to_string(&stamp).is_ok_and(|filled_for| filled_for == key) {

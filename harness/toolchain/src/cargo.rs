@@ -13,6 +13,8 @@ use crate::{DEVICE_TRIPLE, Target, Toolchain, cache, capture, workspace_root};
 /// These commands link nothing, so they can see the code that the builder would compile.
 const AS_THE_BUILDER: &str = "\x1f--cfg=nvptx_atomics_build";
 
+type Options = fn(Kernels) -> Kernels;
+
 /// Apart from the host's, whose lock the cargo that runs a test may hold.
 pub(crate) fn target_folder() -> PathBuf {
     workspace_root().join("target/device")
@@ -39,13 +41,7 @@ impl Toolchain {
     }
 
     /// As [`Toolchain::build_source`], with more of the builder's options.
-    pub fn build_source_with(
-        &self,
-        name: &str,
-        source: &str,
-        target: &Target,
-        options: impl FnOnce(Kernels) -> Kernels,
-    ) -> Result<Built> {
+    pub fn build_source_with(&self, name: &str, source: &str, target: &Target, options: Options) -> Result<Built> {
         let folder = target_folder().join("sources").join(name);
         let _turn = cache::lock(&folder)?;
         let [library, kernel] = ["intrinsics", "kernel"].map(|name| workspace_root().join(name));
@@ -93,38 +89,29 @@ impl Toolchain {
     /// Runs clippy, with warnings denied, on the device code of packages as in [`Toolchain::build_crate`].
     /// They also get `features`, which are spelt as for cargo's `--features`.
     pub fn clippy(&self, packages: &[&str], target: &Target, features: &[&str]) -> Result<()> {
-        let deny = ["--", "-Dwarnings"];
-        let clippy = self.cargo_for_device(&["clippy"], packages, target, features, &deny)?;
-        capture(&clippy).with_context(|| format!("clippy rejects {packages:?} for {target}"))?;
-        Ok(())
+        let features = features.iter().map(|name| format!("--features={name}"));
+        let arguments =
+            packages.iter().map(|name| format!("--package={name}")).chain(features).collect::<Vec<_>>().join(" ");
+        let clippy = self.cargo_for_device(&format!("clippy {arguments} -- -Dwarnings"), target)?;
+        capture(&clippy).map(drop).with_context(|| format!("clippy rejects {packages:?} for {target}"))
     }
 
     /// rustdoc's JSON for `nvptx-atomics` on the device, with `target`'s features and `half`.
     pub fn reference(&self, target: &Target) -> Result<String> {
-        let json = ["--", "-Zunstable-options", "--output-format=json"];
-        let rustdoc = self.cargo_for_device(&["rustdoc", "--release"], &["nvptx-atomics"], target, &["half"], &json)?;
+        let json =
+            "rustdoc --release --package=nvptx-atomics --features=half -- -Zunstable-options --output-format=json";
+        let rustdoc = self.cargo_for_device(json, target)?;
         let rustdoc = rustdoc.env("CARGO_ENCODED_RUSTDOCFLAGS", self.device_flags(target)?.join("\x1f"));
         capture(&rustdoc).context("cannot document nvptx-atomics")?;
         Ok(fs::read_to_string(target_folder().join(DEVICE_TRIPLE).join("doc/nvptx_atomics.json"))?)
     }
 
-    pub(crate) fn cargo_for_device(
-        &self,
-        command: &[&str],
-        packages: &[&str],
-        target: &Target,
-        features: &[&str],
-        trailing: &[&str],
-    ) -> Result<Expression> {
-        let mut arguments: Vec<_> = command.iter().map(ToString::to_string).collect();
-        arguments.extend(["--no-default-features".to_owned(), format!("--target={DEVICE_TRIPLE}")]);
-        arguments.extend(packages.iter().map(|name| format!("--package={name}")));
-        let gates = target.features().into_iter();
-        arguments.extend(gates.map(|name| format!("--features=nvptx-atomics/{name}")));
-        arguments.extend(features.iter().map(|name| format!("--features={name}")));
-        arguments.extend(trailing.iter().map(ToString::to_string));
+    /// Cargo's `command` line, for `target` and with no default features.
+    pub(crate) fn cargo_for_device(&self, command: &str, target: &Target) -> Result<Expression> {
+        let gates = target.features().join(",nvptx-atomics/");
+        let more = format!(" --no-default-features --target={DEVICE_TRIPLE} --features=nvptx-atomics/{gates} ");
         Ok(self
-            .rust("cargo", arguments)
+            .rust("cargo", command.replacen(' ', &more, 1).split(' '))
             .env("RUSTC_BOOTSTRAP", "1")
             .env("CARGO_TARGET_DIR", target_folder())
             .env("CARGO_INCREMENTAL", "0")

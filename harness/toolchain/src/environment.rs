@@ -28,10 +28,7 @@ impl Toolchain {
     /// The pinned tools or, where there is no conda, a Rust and a ptxas that are installed already.
     pub fn pinned_or_installed() -> Result<&'static Self> {
         static INSTALLED: OnceLock<Toolchain> = OnceLock::new();
-        match Self::try_pinned()? {
-            Some(pinned) => Ok(pinned),
-            None => once(&INSTALLED, installed),
-        }
+        Self::try_pinned()?.map_or_else(|| once(&INSTALLED, installed), Ok)
     }
 
     fn try_pinned() -> Result<Option<&'static Self>> {

@@ -16,7 +16,7 @@
 //!
 //! Every method may be called from several threads and processes at once.
 
-mod cache;
+pub mod cache;
 mod cargo;
 mod cuda;
 mod environment;
@@ -32,8 +32,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use duct::Expression;
 
-pub use cache::fingerprint;
-pub use cuda::{Cubin, Diagnostic, Rejection};
+pub use cuda::Diagnostic;
 pub use duct;
 pub use nvptx_atomics_build::{Built, Kernels};
 pub use rustc::Profile;
@@ -76,16 +75,11 @@ impl Toolchain {
     }
 
     /// As [`Toolchain::rust`], in another folder.
-    pub fn rust_in<A: Into<OsString>>(
-        &self,
-        folder: &Path,
-        program: &str,
-        arguments: impl IntoIterator<Item = A>,
-    ) -> Expression {
+    pub fn rust_in(&self, folder: &Path, program: &str, words: impl IntoIterator<Item: Into<OsString>>) -> Expression {
         let mut path = OsString::from(&self.rust_bin);
         path.push(if cfg!(windows) { ";" } else { ":" });
         path.push(std::env::var_os("PATH").unwrap_or_default());
-        duct::cmd(self.rust_bin.join(program), arguments)
+        duct::cmd(self.rust_bin.join(program), words)
             .dir(folder)
             .env("PATH", path)
             // An outer cargo points this at its own compiler library, which decides the sysroot.
@@ -98,12 +92,8 @@ impl Toolchain {
 
 /// Runs `command` quietly and returns its output. A failure's error holds what it printed.
 pub fn capture(command: &Expression) -> Result<String> {
-    let output = command
-        .stdout_capture()
-        .stderr_capture()
-        .unchecked()
-        .run()
-        .with_context(|| format!("cannot start {command:?}"))?;
+    let output = command.stdout_capture().stderr_capture().unchecked().run();
+    let output = output.with_context(|| format!("cannot start {command:?}"))?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}\n{errors}", output.status);
     Ok(String::from_utf8(output.stdout)?)
@@ -111,9 +101,5 @@ pub fn capture(command: &Expression) -> Result<String> {
 
 /// `OnceLock::get_or_try_init`, which is not stable. Racing threads may each call `make`.
 fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    if let Some(value) = cell.get() {
-        return Ok(value);
-    }
-    let value = make()?;
-    Ok(cell.get_or_init(|| value))
+    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
 }

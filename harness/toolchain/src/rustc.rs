@@ -32,6 +32,7 @@ pub enum Profile {
     Debug,
 }
 
+type Build<'a> = (&'a Target, Profile);
 pub(crate) type DependenciesByCpu = [OnceLock<Dependencies>; CPUS.len()];
 
 /// What the libraries and a source may import.
@@ -50,56 +51,38 @@ impl Toolchain {
     pub fn compile(&self, source: &str, target: &Target, profile: Profile) -> Result<String> {
         let scratch = tempfile::tempdir()?;
         let compile = |output: &str| -> Result<String> {
-            self.run_rustc_on(scratch.path(), source, target, profile, &[output])?;
+            self.run_rustc_on(scratch.path(), source, (target, profile), &[output])?;
             let ptx = fs::read_to_string(scratch.path().join("kernels.ptx"))?;
             Ok(ptx.replacen(&format!(".target {}", CPUS[cpu_for(target)]), &format!(".target {}", target.name()), 1))
         };
         // Linking costs a second or more, and most sources refer to nothing outside themselves.
         let unlinked = compile("--emit=asm=kernels.ptx")?;
-        if unlinked.contains(".extern") {
-            return compile("-Clto");
-        }
-        Ok(unlinked)
+        if unlinked.contains(".extern") { compile("-Clto") } else { Ok(unlinked) }
     }
 
     /// The path of every function that the kernels of `source` can reach, with its generic arguments. `source` is as for
     /// [`compile`](Self::compile).
     pub fn reachable_functions(&self, source: &str, target: &Target) -> Result<Vec<String>> {
         let flags = ["-Zprint-mono-items", "--emit=llvm-bc", "-Cno-prepopulate-passes"];
-        let printed = self.run_rustc_on(tempfile::tempdir()?.path(), source, target, Profile::Debug, &flags)?;
+        let printed = self.run_rustc_on(tempfile::tempdir()?.path(), source, (target, Profile::Debug), &flags)?;
         let paths = printed.lines().filter_map(|line| line.strip_prefix("MONO_ITEM fn ")?.split(" @@").next());
         Ok(paths.map(str::to_owned).collect())
     }
 
     /// Returns what rustc printed.
-    fn run_rustc_on(
-        &self,
-        folder: &Path,
-        source: &str,
-        target: &Target,
-        profile: Profile,
-        flags: &[&str],
-    ) -> Result<String> {
+    fn run_rustc_on(&self, folder: &Path, source: &str, build: Build<'_>, flags: &[&str]) -> Result<String> {
         fs::write(folder.join("kernels.rs"), source)?;
-        let mut arguments = vec![
-            "kernels.rs".to_owned(),
-            "--crate-type=cdylib".to_owned(),
-            "-Zcrate-attr=no_std".to_owned(),
-            "-Zcrate-attr=feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)".to_owned(),
-            "-Awarnings".to_owned(),
-            "-Ccodegen-units=1".to_owned(),
-            format!("-L{}", self.libraries(target, profile)?.display()),
-            "--extern=nvptx_atomics".to_owned(),
-            // Linked even when unused, for its panic handler.
-            "--extern=force:nvptx_kernel".to_owned(),
-        ];
-        arguments.extend(flags.iter().map(ToString::to_string));
-        capture(&self.rustc(folder, arguments, target, profile)?)
-            .with_context(|| format!("the source does not compile for {target}"))
+        let libraries = format!("-L{}", self.libraries(build)?.display());
+        let attributes = ["-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)"];
+        // `nvptx_kernel` is linked even when unused, for its panic handler.
+        let imports = [&libraries, "--extern=nvptx_atomics", "--extern=force:nvptx_kernel"];
+        let arguments = ["kernels.rs", "--crate-type=cdylib", "-Awarnings", "-Ccodegen-units=1"];
+        let rustc = self.rustc(folder, build, &[&arguments[..], &attributes, &imports, flags].concat())?;
+        capture(&rustc).with_context(|| format!("the source does not compile for {}", build.0))
     }
 
     /// The folder with `nvptx-atomics` and `nvptx-kernel`.
-    fn libraries(&self, target: &Target, profile: Profile) -> Result<PathBuf> {
+    fn libraries(&self, build @ (target, profile): Build<'_>) -> Result<PathBuf> {
         let folder = target_folder().join(format!("libraries/{target}-{profile:?}"));
         cache::ensure(&folder, &self.dependencies(target)?.fingerprint, |_| {
             fs::create_dir(&folder)?;
@@ -108,29 +91,20 @@ impl Toolchain {
             let features = Vec::from_iter(features.map(|name| format!("--cfg=feature={name:?}")));
             for (name, source, imports) in LIBRARIES {
                 let root = workspace_root().join(source).join("lib.rs").display().to_string();
-                let mut arguments = vec![root, format!("--crate-name={name}"), "--crate-type=rlib".to_owned()];
-                arguments.extend(imports.iter().map(ToString::to_string).chain(features.iter().cloned()));
-                capture(&self.rustc(&folder, arguments, target, profile)?)
-                    .with_context(|| format!("{name} does not compile for {target}"))?;
+                let own = [&root, "--crate-name", name, "--crate-type=rlib"].into_iter().chain(imports.iter().copied());
+                let rustc =
+                    self.rustc(&folder, build, &Vec::from_iter(own.chain(features.iter().map(String::as_str))))?;
+                capture(&rustc).with_context(|| format!("{name} does not compile for {target}"))?;
             }
             Ok(())
         })?;
         Ok(folder)
     }
 
-    fn rustc(
-        &self,
-        folder: &Path,
-        mut arguments: Vec<String>,
-        target: &Target,
-        profile: Profile,
-    ) -> Result<Expression> {
-        let level = match profile {
-            Profile::Release => "-Copt-level=3",
-            Profile::Debug => "-Copt-level=0",
-        };
+    fn rustc(&self, folder: &Path, (target, profile): Build<'_>, own: &[&str]) -> Result<Expression> {
+        let level = if profile == Profile::Release { "-Copt-level=3" } else { "-Copt-level=0" };
         let common = ["--edition=2024", "--target", DEVICE_TRIPLE, level];
-        arguments.extend(common.map(String::from));
+        let mut arguments = Vec::from_iter(own.iter().chain(&common).map(ToString::to_string));
         arguments.extend(self.device_flags(&Target::new(CPUS[cpu_for(target)])?.with_ptx(target.ptx()))?);
         arguments.extend_from_slice(&self.dependencies(target)?.flags);
         Ok(self.rust_in(folder, "rustc", arguments).env("RUSTC_BOOTSTRAP", "1"))
@@ -139,13 +113,9 @@ impl Toolchain {
     fn dependencies(&self, target: &Target) -> Result<&Dependencies> {
         let cpu = cpu_for(target);
         once(&self.dependencies[cpu], || {
-            let build = self.cargo_for_device(
-                &["build", "--release", "--message-format=json-render-diagnostics"],
-                &["nvptx-atomics"],
-                &Target::new(CPUS[cpu])?,
-                &["nvptx-atomics/half"],
-                &[],
-            )?;
+            let build =
+                "build --release --message-format=json-render-diagnostics --package=nvptx-atomics --features=half";
+            let build = self.cargo_for_device(build, &Target::new(CPUS[cpu])?)?;
             let messages = capture(&build).context("cannot build nvptx-atomics for the device")?;
             Dependencies::from_cargo(&messages)
         })

@@ -1,12 +1,18 @@
 //! Reads nvdisasm's listing.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
+use std::{fmt, ops::Deref};
 
 /// A kernel's machine code, less the padding after its end: a branch to itself, then `NOP`s.
 #[derive(Clone, Debug, Default)]
-pub struct Sass {
-    pub instructions: Vec<Instruction>,
+pub struct Sass(Vec<Instruction>);
+
+impl Deref for Sass {
+    type Target = [Instruction];
+
+    fn deref(&self) -> &[Instruction] {
+        &self.0
+    }
 }
 
 /// One machine instruction.
@@ -32,22 +38,14 @@ impl Instruction {
 }
 
 impl Sass {
-    pub fn len(&self) -> usize {
-        self.instructions.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.instructions.is_empty()
-    }
-
     /// Whether any branch goes backwards.
     pub fn loops(&self) -> bool {
-        self.instructions.iter().any(|step| step.branches_back)
+        self.iter().any(|step| step.branches_back)
     }
 
     /// Whether any instruction has this mnemonic, such as `CALL`.
     pub fn has(&self, mnemonic: &str) -> bool {
-        self.instructions.iter().any(|step| step.mnemonic() == mnemonic)
+        self.iter().any(|step| step.mnemonic() == mnemonic)
     }
 
     fn parse(section: &str) -> Self {
@@ -65,29 +63,23 @@ impl Sass {
                 }
                 let destination = text.split_once("`(").filter(|_| text.contains("BRA"));
                 let destination = destination.and_then(|(_, rest)| rest.split(')').next());
-                instructions.push(Instruction {
-                    text: text.to_owned(),
-                    branches_back: destination.is_some_and(|label| labels.contains(label)),
-                });
+                let branches_back = destination.is_some_and(|label| labels.contains(label));
+                instructions.push(Instruction { text: text.to_owned(), branches_back });
             }
         }
         // An endless loop is such a branch too, so only the last one is the end.
         instructions.truncate(end.unwrap_or(usize::MAX));
-        Self { instructions }
+        Self(instructions)
     }
 }
 
 impl fmt::Display for Sass {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut instructions = self.instructions.iter();
-        instructions.try_for_each(|step| writeln!(f, "{}", step.text))
+        self.iter().try_for_each(|step| writeln!(f, "{}", step.text))
     }
 }
 
 pub(crate) fn parse(listing: &str) -> BTreeMap<String, Sass> {
-    let sections = listing.split(".section\t.text.").skip(1);
-    sections
-        .filter_map(|section| section.split_once(','))
-        .map(|(name, body)| (name.to_owned(), Sass::parse(body)))
-        .collect()
+    let sections = listing.split(".section\t.text.").skip(1).filter_map(|section| section.split_once(','));
+    sections.map(|(name, body)| (name.to_owned(), Sass::parse(body))).collect()
 }

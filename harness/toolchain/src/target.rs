@@ -52,6 +52,11 @@ impl Target {
         self.ptx <= NEWEST_ASSEMBLED_PTX
     }
 
+    /// Whether a GPU of this compute capability runs it: 90 for 9.0.
+    pub fn runs_on_gpu(&self, capability: u32) -> bool {
+        Table::builtin().target(&self.name).is_ok_and(|target| target.runs_on(&format!("sm_{capability}a")))
+    }
+
     /// The features of `nvptx-atomics` that promise this target and its PTX version.
     pub fn features(&self) -> Vec<String> {
         vec![self.name.clone(), format!("ptx_{}", self.ptx)]
@@ -64,11 +69,8 @@ impl Target {
 
     /// The flags that select this target.
     pub fn rustflags(&self) -> Vec<String> {
-        let mut flags = vec![format!("-Ctarget-cpu={}", self.name)];
-        if self.ptx > self.own_ptx {
-            flags.push(format!("-Ctarget-feature=+ptx{}", self.ptx));
-        }
-        flags
+        let version = (self.ptx > self.own_ptx).then(|| format!("-Ctarget-feature=+ptx{}", self.ptx));
+        [format!("-Ctarget-cpu={}", self.name)].into_iter().chain(version).collect()
     }
 }
 

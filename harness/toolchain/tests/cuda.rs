@@ -10,7 +10,7 @@ fn a_rejection_names_each_bad_line() -> Result<()> {
         atom.add.f64 v, [p], v;
         }";
     let tools = Toolchain::pinned()?;
-    let errors = tools.try_assemble(ptx, "sm_35")?.unwrap_err().errors;
+    let errors = tools.try_assemble(ptx, "sm_35")?.unwrap_err();
     let places: Vec<_> = errors.iter().map(|e| (e.line, &*e.source)).collect();
     assert_eq!(places, [(Some(7), "atom.add.f64 v, [p], v;")]);
     assert!(errors[0].message.contains("sm_60"), "{errors:?}");
@@ -28,7 +28,7 @@ fn sass_tells_one_instruction_from_a_loop() -> Result<()> {
     let kernels = tools.disassemble(&tools.assemble(&ptx, "sm_90")?)?;
     let (add, lock) = (&kernels["add"], &kernels["lock"]);
     assert!(add.has("REDG") && !add.loops(), "{add}");
-    assert_eq!(add.instructions[add.len() - 1].text, "EXIT");
+    assert_eq!(add[add.len() - 1].text, "EXIT");
     assert!(lock.has("ATOMG") && lock.loops(), "{lock}");
     Ok(())
 }

@@ -37,3 +37,11 @@ fn an_error_has_the_sources_own_line() -> Result<()> {
     assert!(message.contains("kernels.rs:2:15"), "{message}");
     Ok(())
 }
+
+#[test]
+fn a_gpu_runs_older_targets_but_only_its_own_architecture_and_family() {
+    let targets = ["sm_35", "sm_90", "sm_90a", "sm_100", "sm_100a", "sm_100f", "sm_103f", "sm_120"];
+    let runs =
+        |gpu| String::from_iter(targets.map(|it| if Target::new(it).unwrap().runs_on_gpu(gpu) { 'y' } else { '-' }));
+    assert_eq!([90, 100, 103, 120].map(runs), ["yyy-----", "yy-yyy--", "yy-y-yy-", "yy-y---y"]);
+}

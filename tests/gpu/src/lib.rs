@@ -3,8 +3,9 @@
 //! [`plan`] lists the tests and writes their kernels, and [`ptx::build`] compiles those with the tool chain. [`run`]
 //! needs none: it has workers run each test and judge it ([`check`]), and prints a `report`.
 
-mod by_name;
 pub mod check;
+#[path = "../kernels/src/layout.rs"]
+mod layout;
 mod multicast;
 pub mod plan;
 pub mod ptx;

@@ -10,7 +10,7 @@ fn main() -> anyhow::Result<()> {
     }
     let options = Options::parse();
     let supervisor = Supervisor::new(&options)?;
-    let machine = if options.simulate { Machine::Simulator } else { Machine::Gpu(supervisor.card.capability.0) };
+    let machine = if options.simulate { Machine::Simulator } else { Machine::Gpu(supervisor.card.capability) };
     // SAFETY: each module's PTX is built from it.
     unsafe { conformance::run(&options, &supervisor, &plan(machine), conformance::ptx::build) }
 }

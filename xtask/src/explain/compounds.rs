@@ -8,10 +8,12 @@ pub struct Compound {
     pub name: &'static str,
     like: &'static str,
     pub kind: Kind,
-    only: fn(Type) -> bool,
+    only: Filter,
     /// In terms of its `NAME`, the `CELL` or a slice of `CELLS`, `FIRST`, `SECOND`, a `COUNT` and the `ORDER`.
     rust: &'static str,
 }
+
+type Filter = fn(Type) -> bool;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -43,20 +45,14 @@ pub const PLAIN: [&str; 11] = [
 ];
 
 const CAS: &str = "compare_exchange";
-const ANY: fn(Type) -> bool = |_| true;
-const BOOL: fn(Type) -> bool = |ty| ty.class() == Class::Bool;
-const POINTER: fn(Type) -> bool = |ty| ty.class() == Class::Pointer;
-const REDUCIBLE: fn(Type) -> bool = |ty| ty.elements() == 1 && matches!(ty.bytes(), 4 | 8) && !POINTER(ty);
-const COMBINABLE: fn(Type) -> bool = |ty| REDUCIBLE(ty) || ty.class() == Class::Float;
-const COUNTER: fn(Type) -> bool = |ty| REDUCIBLE(ty) && ty.class() != Class::Float;
+const ANY: Filter = |_| true;
+const BOOL: Filter = |ty| ty.class() == Class::Bool;
+const POINTER: Filter = |ty| ty.class() == Class::Pointer;
+const REDUCIBLE: Filter = |ty| ty.elements() == 1 && matches!(ty.bytes(), 4 | 8) && !POINTER(ty);
+const COMBINABLE: Filter = |ty| REDUCIBLE(ty) || ty.class() == Class::Float;
+const COUNTER: Filter = |ty| REDUCIBLE(ty) && ty.class() != Class::Float;
 
-const fn row(
-    name: &'static str,
-    like: &'static str,
-    kind: Kind,
-    only: fn(Type) -> bool,
-    rust: &'static str,
-) -> Compound {
+const fn row(name: &'static str, like: &'static str, kind: Kind, only: Filter, rust: &'static str) -> Compound {
     Compound { name, like, kind, only, rust }
 }
 

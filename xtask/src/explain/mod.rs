@@ -2,6 +2,8 @@
 
 mod compounds;
 
+use std::collections::BTreeSet as Set;
+
 use anyhow::{Context, Error, Result, bail, ensure};
 use calls::{Call, METHODS, Method, PRELUDE, independent_lanes};
 use compounds::{COMPOUNDS, Compound, Kind, PLAIN};
@@ -32,6 +34,10 @@ pub struct Args {
     #[arg(long)]
     space: Option<String>,
 }
+
+/// A flag's name, and its value if it is given.
+type Flag<'a> = (&'a str, &'a Option<String>);
+type Axes = (Option<Space>, Option<Scope>, Option<Order>);
 
 /// An operation with every choice made.
 struct Subject {
@@ -98,9 +104,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let sass = &tools.disassemble(&tools.assemble(&ptx, target.name())?)?["explained"];
     println!("\nSASS, {} instructions{}:", sass.len(), if sass.loops() { " with a loop" } else { "" });
-    for instruction in &sass.instructions {
-        println!("    {}", instruction.text);
-    }
+    sass.iter().for_each(|instruction| println!("    {}", instruction.text));
     Ok(())
 }
 
@@ -116,21 +120,15 @@ impl Args {
 
         // Only `ExactSum` has no type, and its terms are `f32`.
         let ty = self.ty(Type::all().filter(takes))?.or("f32".parse().ok()).context("the table has `f32`")?;
-        let space = choose("space", self.space.as_deref(), spaces, Space::keyword, Space::Global)?;
-        let scope = choose("scope", self.scope.as_deref(), scopes, Scope::keyword, Scope::Gpu)?;
-        let order = choose("order", self.order.as_deref(), orders, Order::keyword, Order::Relaxed)?;
+        let (space, scope, order) = self.axes(spaces.collect(), scopes.collect(), orders.collect())?;
         let (space, scope) = (space.unwrap_or(Space::Global), scope.unwrap_or(Scope::Gpu));
-        let order = order.unwrap_or(Order::Relaxed);
+        let (order, cell) = (order.unwrap_or(Order::Relaxed), Method::cell_type(ty, space, scope));
 
         let plain = Subject {
             call: compound.map_or_else(|| method.call(ty, space, scope, order), |it| it.call(ty, space, scope, order)),
             gate: method.gate(ty, space, scope).context("no target has this")?,
             native_gate: method.native_gate(ty, space, scope),
-            is_native: Some(format!(
-                "<{} as Supports<op::{}>>::NATIVE",
-                Method::cell_type(ty, space, scope),
-                method.op
-            )),
+            is_native: Some(format!("<{cell} as Supports<op::{}>>::NATIVE", method.op)),
             combining_gate: None,
         };
         Ok(match kind {
@@ -150,31 +148,20 @@ impl Args {
 
     fn intrinsic(&self, function: Function<'_>) -> Result<Subject> {
         let ty = self.ty(function.rows().filter_map(|row| row.ty))?;
-        let forms = Vec::from_iter(function.forms().filter(|form| form.row.ty == ty));
-        let space = choose(
-            "space",
-            self.space.as_deref(),
-            forms.iter().filter_map(|it| it.space),
-            Space::keyword,
-            Space::Global,
-        )?;
-        let scope =
-            choose("scope", self.scope.as_deref(), forms.iter().filter_map(|it| it.scope), Scope::keyword, Scope::Gpu)?;
-        let order = choose(
-            "order",
-            self.order.as_deref(),
-            forms.iter().filter_map(|it| it.order),
-            Order::keyword,
-            Order::Relaxed,
-        )?;
+        let forms = || function.forms().filter(|form| form.row.ty == ty);
+        let (spaces, scopes) = (forms().filter_map(|it| it.space), forms().filter_map(|it| it.scope));
+        let (space, scope, order) =
+            self.axes(spaces.collect(), scopes.collect(), forms().filter_map(|it| it.order).collect())?;
         let form = function.form(ty, space, scope, order).context("no target has this")?;
-        Ok(Subject {
-            call: calls::intrinsic(&form),
-            gate: form.gate(),
-            native_gate: Some(form.gate()),
-            is_native: None,
-            combining_gate: None,
-        })
+        let (call, gate) = (calls::intrinsic(&form), form.gate());
+        Ok(Subject { call, native_gate: Some(gate.clone()), gate, is_native: None, combining_gate: None })
+    }
+
+    /// The choices, among those that are valid.
+    fn axes(&self, spaces: Set<Space>, scopes: Set<Scope>, orders: Set<Order>) -> Result<Axes> {
+        let space = choose(("space", &self.space), spaces, Space::keyword, Space::Global)?;
+        let scope = choose(("scope", &self.scope), scopes, Scope::keyword, Scope::Gpu)?;
+        Ok((space, scope, choose(("order", &self.order), orders, Order::keyword, Order::Relaxed)?))
     }
 
     /// The type, which must be given if the operation has any.
@@ -197,18 +184,12 @@ fn gate_of(path: &str, ty: Option<Type>) -> Option<Gate> {
 }
 
 /// The given choice, else the usual one, else the first. `None` if the operation has no such choice.
-fn choose<T: Copy + Ord>(
-    flag: &str,
-    given: Option<&str>,
-    valid: impl Iterator<Item = T>,
-    keyword: fn(T) -> String,
-    usual: T,
-) -> Result<Option<T>> {
-    let valid = std::collections::BTreeSet::from_iter(valid);
+fn choose<T: Copy + Ord>(option: Flag, valid: Set<T>, keyword: fn(T) -> String, usual: T) -> Result<Option<T>> {
+    let (flag, given) = option;
     let Some(given) = given else { return Ok(valid.get(&usual).or(valid.first()).copied()) };
     ensure!(!valid.is_empty(), "this operation has no {flag}; leave out --{flag}");
     let choices = Vec::from_iter(valid.iter().map(|&choice| keyword(choice))).join(", ");
-    let found = valid.into_iter().find(|&choice| keyword(choice) == given);
+    let found = valid.into_iter().find(|&choice| keyword(choice) == *given);
     found.map(Some).with_context(|| format!("this operation has no {flag} `{given}`; give one of: {choices}"))
 }
 

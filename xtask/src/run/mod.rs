@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use example_runner::{EXAMPLES, Example, KERNELS, histogram};
 use launch::Device;
@@ -48,14 +48,14 @@ pub fn run(args: Args) -> Result<()> {
     let ptx = tools.build_with_lines(KERNELS, &[example.feature], &target)?;
     let cubin = tools.assemble(&ptx, target.name())?;
     let (major, minor) = (target.ptx() / 10, target.ptx() % 10);
-    println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.0.len());
+    println!("Built for {} and PTX {major}.{minor}; ptxas made a cubin of {} bytes.", target.name(), cubin.len());
     print_instructions(&ptx);
 
-    let trials = Trials { device: &device, seeds: args.seeds.unwrap_or(1), ptx: &ptx };
+    let trials = Trials { device: &device, seeds: args.seeds.unwrap_or(1) };
     let verdict = match file {
-        Some(file) => count_bytes(&trials, file)?,
+        Some(file) => count_bytes(&trials, &ptx, file)?,
         // SAFETY: the PTX is this example's.
-        None => trials.run(&trials.bar(Some(1))?, 1, |device, ptx| unsafe { example.run(device, ptx) })?,
+        None => trials.run(&trials.bar(Some(1))?, 1, |device| unsafe { example.run(device, &ptx) })?,
     };
     let (reason, faults) = match trials.seeds {
         _ if !device.card.is_simulated => ("", String::new()),
@@ -74,21 +74,15 @@ fn open(path: &Path) -> Result<File> {
 fn choose_target(example: &Example, asked: Option<Target>, device: &Device) -> Result<Target> {
     let capability = device.card.capability;
     let is_plain = |target: &Target| target.name().ends_with(char::is_numeric);
-    let fits = |target: &Target| is_plain(target) && target.assembles() && capability.runs(target.name());
+    let fits = |target: &Target| is_plain(target) && target.assembles() && target.runs_on_gpu(capability);
     let target = asked.or_else(|| Target::all().rfind(fits));
     let target = target.with_context(|| format!("no target runs on {device}"))?;
     let (name, oldest) = (target.name(), example.targets[0]);
-    ensure!(
-        device.card.is_simulated || capability.runs(name),
-        "{device} cannot run code for {name}; build for {capability} or older"
-    );
-    if !Table::builtin().target(oldest).is_ok_and(|oldest| oldest.runs_on(name)) {
-        bail!("`{}` needs {oldest} or newer, and the target is {name}", example.name);
-    }
-    ensure!(
-        target.assembles(),
-        "the pinned ptxas does not know {name}; choose an older target, which that GPU also runs"
-    );
+    let runs = device.card.is_simulated || target.runs_on_gpu(capability);
+    ensure!(runs, "{device} cannot run code for {name}; build for sm_{capability} or older");
+    let is_new_enough = Table::builtin().target(oldest).is_ok_and(|oldest| oldest.runs_on(name));
+    ensure!(is_new_enough, "`{}` needs {oldest} or newer, and the target is {name}", example.name);
+    ensure!(target.assembles(), "the pinned ptxas does not know {name}; choose an older target, which that GPU runs");
     Ok(target.with_ptx(example.ptx))
 }
 
@@ -117,7 +111,7 @@ fn print_instructions(ptx: &str) {
 }
 
 /// A piece at a time, so that the file may be larger than memory.
-fn count_bytes(trials: &Trials<'_>, file: File) -> Result<String> {
+fn count_bytes(trials: &Trials<'_>, ptx: &str, file: File) -> Result<String> {
     let piece_len: u64 = trials.device.scale(64 << 20, 16 << 20);
     let bar = trials.bar(Some(file.metadata()?.len()).filter(|&len| len > 0))?;
     let (mut counts, mut piece) = ([0; 256], Vec::new());
@@ -125,8 +119,7 @@ fn count_bytes(trials: &Trials<'_>, file: File) -> Result<String> {
         piece.clear();
         let len = (&file).take(piece_len).read_to_end(&mut piece).context("cannot read the input")? as u64;
         // SAFETY: only the histogram takes a file, so the PTX is its own.
-        let more =
-            trials.run(&bar, len, |device, ptx| unsafe { histogram::count(device, &device.load(ptx)?, &piece) })?;
+        let more = trials.run(&bar, len, |device| unsafe { histogram::count(device, &device.load(ptx)?, &piece) })?;
         counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
         if len < piece_len {
             break;

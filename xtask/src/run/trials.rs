@@ -12,43 +12,29 @@ use nvptx_atomics_sim::each_seed;
 pub struct Trials<'a> {
     pub device: &'a Device,
     pub seeds: u64,
-    pub ptx: &'a str,
 }
 
 impl Trials<'_> {
     /// A bar for jobs whose weights add up to `total`, if that is known. Only a terminal shows it.
     pub fn bar(&self, total: Option<u64>) -> Result<ProgressBar> {
-        let (bar, template) = match total {
-            Some(total) => {
-                (ProgressBar::new(total.saturating_mul(self.seeds)), "{elapsed:>4} {wide_bar} {percent:>3}%")
-            }
-            None => (ProgressBar::no_length(), "{elapsed:>4} {spinner}"),
-        };
+        let bar = total.map_or_else(ProgressBar::no_length, |total| ProgressBar::new(total.saturating_mul(self.seeds)));
+        let template = if total.is_some() { "{elapsed:>4} {wide_bar} {percent:>3}%" } else { "{elapsed:>4} {spinner}" };
         bar.set_style(ProgressStyle::with_template(template)?);
         bar.enable_steady_tick(Duration::from_millis(200));
         Ok(bar.with_finish(ProgressFinish::AndClear))
     }
 
     /// The first seed's result, or the error of the lowest seed that has one. Each run moves `bar` by `weight`.
-    pub fn run<T: Send>(
-        &self,
-        bar: &ProgressBar,
-        weight: u64,
-        job: impl Fn(&Device, &str) -> Result<T> + Sync,
-    ) -> Result<T> {
-        let ptx = self.ptx;
-        let run = |device: &Device| job(device, ptx).inspect(|_| bar.inc(weight));
+    pub fn run<T: Send>(&self, bar: &ProgressBar, weight: u64, job: impl Fn(&Device) -> Result<T> + Sync) -> Result<T> {
+        let run = |device: &Device| job(device).inspect(|_| bar.inc(weight));
         if !self.device.card.is_simulated {
             let _watchdog = watchdog();
             return run(self.device);
         }
-        let mut first = None;
-        for (seed, outcome) in
-            each_seed(0..self.seeds, |seed| (seed, Device::simulated(seed, |it| it).and_then(|it| run(&it))))
-        {
-            first.get_or_insert(outcome.with_context(|| format!("seed {seed}"))?);
-        }
-        first.context("no seed ran")
+        let seeded = |seed| Device::simulated(seed, |it| it).and_then(|it| run(&it)).context(format!("seed {seed}"));
+        let mut outcomes = each_seed(0..self.seeds, seeded);
+        let first = outcomes.next().context("no seed ran")??;
+        outcomes.try_fold(first, |first, outcome| outcome.map(|_| first))
     }
 }
 
@@ -76,11 +62,10 @@ mod tests {
         let example = Example::named("reduction").context("no such example")?;
         let target = Target::new("sm_90")?.with_ptx(example.ptx);
         let ptx = Toolchain::pinned()?.build_with_lines(KERNELS, &[example.feature], &target)?;
-        let trials =
-            Trials { device: &Device::open(true)?, seeds: 2, ptx: &ptx.replace("atom.acq_rel", "atom.release") };
-
+        let (trials, ptx) =
+            (Trials { device: &Device::open(true)?, seeds: 2 }, ptx.replace("atom.acq_rel", "atom.release"));
         // SAFETY: the simulator runs any PTX safely.
-        let outcome = trials.run(&ProgressBar::hidden(), 1, |device, ptx| unsafe { example.run(device, ptx) });
+        let outcome = trials.run(&ProgressBar::hidden(), 1, |device| unsafe { example.run(device, &ptx) });
         let report = format!("{:#}", outcome.expect_err("the last block reads the parts with no acquire"));
         let source = include_str!("../../../examples/kernels/src/reduction.rs");
         for access in ["as usize] = part", "(*parts)[i]"] {

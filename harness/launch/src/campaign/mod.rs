@@ -33,11 +33,8 @@ pub struct Options {
 impl Options {
     /// The same options, for a process in any folder.
     pub fn arguments(&self) -> anyhow::Result<Vec<OsString>> {
-        let flags = [
-            self.filter.clone(),
-            self.simulate.then(|| "--simulate".into()),
-            self.seconds.map(|n| format!("--seconds={n}")),
-        ];
+        let seconds = self.seconds.map(|seconds| format!("--seconds={seconds}"));
+        let flags = [self.filter.clone(), self.simulate.then(|| "--simulate".into()), seconds];
         let out = self.out.as_ref().map(path::absolute).transpose()?.map(|out| ["--out".into(), out.into()]);
         Ok(flags.into_iter().flatten().map(OsString::from).chain(out.into_iter().flatten()).collect())
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Options;
-use super::worker::{self, Worker};
+use super::worker::{self, Reply, Worker};
 use crate::{Card, Device};
 
 /// Each has a context of its own on the GPU, or reads all the PTX.
@@ -60,6 +60,11 @@ impl Supervisor {
         let workers =
             if card.is_exclusive || has_peer { 1 } else { thread::available_parallelism()?.get().min(MOST_WORKERS) };
         Ok(Self { card, command, workers, patience: Duration::from_secs(60), deadline })
+    }
+
+    /// One group for each worker, for cases that all have the same setup.
+    pub fn shares<'a, C>(&self, cases: &'a [C]) -> Vec<Vec<&'a C>> {
+        (0..self.workers).map(|worker| cases.iter().skip(worker).step_by(self.workers).collect()).collect()
     }
 
     /// Runs `groups` in order, and returns the number of cases for which no time was left.
@@ -128,12 +133,8 @@ impl Supervisor {
         Ok(cases.len())
     }
 
-    /// The inner error is the worker's, which is then gone.
-    fn ask<R: DeserializeOwned>(
-        &self,
-        slot: &mut Option<Worker>,
-        request: &impl Serialize,
-    ) -> Result<Result<R, String>> {
+    /// After a reply that is an error, the worker is gone.
+    fn ask<R: DeserializeOwned>(&self, slot: &mut Option<Worker>, request: &impl Serialize) -> Result<Reply<R>> {
         let mut worker = slot.take().map_or_else(|| Worker::start(&self.command), Ok)?;
         let time_left = self.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
         let reply = worker.ask(request, self.patience.min(time_left))?;

@@ -20,6 +20,9 @@ pub enum Request<S, C> {
     Run(C),
 }
 
+/// The error is the worker's own, or says that it ended or took too long.
+pub type Reply<R> = Result<R, String>;
+
 /// Whether a [`Supervisor`](super::Supervisor) started this process.
 pub fn is_worker() -> bool {
     env::var_os(MARK).is_some()
@@ -64,12 +67,7 @@ impl Worker {
         Ok(Self { process, requests, replies })
     }
 
-    /// The inner error is the worker's own, or says that it ended or took longer than `patience`.
-    pub fn ask<R: DeserializeOwned>(
-        &mut self,
-        request: &impl Serialize,
-        patience: Duration,
-    ) -> Result<Result<R, String>> {
+    pub fn ask<R: DeserializeOwned>(&mut self, request: &impl Serialize, patience: Duration) -> Result<Reply<R>> {
         // A worker that has ended takes nothing, and its closed output says so below.
         let _ = self.requests.write_all((serde_json::to_string(request)? + "\n").as_bytes());
         Ok(match self.replies.recv_timeout(patience) {

@@ -21,40 +21,27 @@ pub trait Number: Value + PartialEq {
     fn low_word(self) -> i32;
 
     /// The integer, or a mark that no test expects if it is not one.
-    #[inline(always)]
     fn report(self) -> u32 {
         if Self::of(self.low_word()) == self { self.low_word() as u32 } else { 0xdead }
     }
 }
 
 macro_rules! numbers {
-    ($($($ty:ty),*: $of:expr, $low_word:expr;)*) => {$($(
+    ($($ty:ty),*: |$value:ident| $of:expr, $low_word:expr) => {$(
         impl Number for $ty {
-            #[inline(always)]
-            fn of(value: i32) -> Self {
-                let of: fn(i32) -> Self = $of;
-                of(value)
-            }
-
-            #[inline(always)]
-            fn low_word(self) -> i32 {
-                let low_word: fn(Self) -> i32 = $low_word;
-                low_word(self)
-            }
+            fn of($value: i32) -> Self { $of }
+            fn low_word(self) -> i32 { let $value = self; $low_word }
         }
-    )*)*};
+    )*};
 }
 
-numbers! {
-    u32, i32, u64, i64, usize, isize, f32, f64: |value| value as _, |value| value as _;
-    half::f16, half::bf16: |value| Self::from_f32(value as f32), |value| value.to_f32() as _;
-}
+numbers!(u32, i32, u64, i64, usize, isize, f32, f64: |value| value as _, value as _);
+numbers!(half::f16, half::bf16: |value| Self::from_f32(value as f32), value.to_f32() as _);
 
 /// Updates the block's elements in `memory`, and returns this thread's.
 ///
 /// # Safety
 /// The whole block makes this call, `memory` has an element for each thread, and `update` starts a bulk update.
-#[inline(always)]
 pub unsafe fn to_global<T: Number>(memory: *mut u32, update: impl Fn(Ptr<T, Global>, Ptr<T, Shared>, u32)) -> u32 {
     // SAFETY: a proxy fence and a barrier come before the update, and a wait and a barrier after it.
     unsafe {
@@ -78,7 +65,6 @@ pub unsafe fn to_global<T: Number>(memory: *mut u32, update: impl Fn(Ptr<T, Glob
 ///
 /// # Safety
 /// The whole cluster of two blocks makes this call, and `update` starts a bulk update.
-#[inline(always)]
 pub unsafe fn to_twin<T: Number>(
     update: impl Fn(Ptr<T, SharedCluster>, Ptr<T, Shared>, u32, Ptr<u64, SharedCluster>),
 ) -> u32 {
@@ -109,7 +95,6 @@ pub unsafe fn to_twin<T: Number>(
 ///
 /// # Safety
 /// The whole block makes this call, and `memory` has two zeros for each thread.
-#[inline(always)]
 pub unsafe fn in_groups(memory: *mut u32) -> u32 {
     // SAFETY: the source is written only once it has been read, and the word is read only once its groups are done.
     unsafe {

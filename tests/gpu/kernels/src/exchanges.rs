@@ -95,13 +95,6 @@ impl Shuffle {
     }
 }
 
-/// From bit 0 up: the verdict when no lane says yes, when only lane 8 does, when all but lane 8 do, and when all do.
-#[inline(always)]
-pub fn votes(vote: impl Fn(bool) -> bool) -> u32 {
-    let verdict = |says_yes| u32::from(vote(says_yes));
-    verdict(false) | verdict(lane() == 8) << 1 | verdict(lane() != 8) << 2 | verdict(true) << 3
-}
-
 /// A value whose only set bits are `top` in its last byte. So a float can be +0 or −0, which must not match.
 ///
 /// # Safety

@@ -32,12 +32,6 @@ pub struct Job {
     pub case: u32,
 }
 
-impl Job {
-    pub const fn new(case: u32, offset: u32, operands: [u128; 2]) -> Self {
-        Self { operands, offset, case }
-    }
-}
-
 /// The most litmus trials in a block.
 pub const BLOCK_TRIALS: usize = 64;
 /// The widest stride of a [`Spread`].
@@ -63,10 +57,10 @@ pub struct Spread {
 
 #[cfg(not(target_arch = "nvptx64"))]
 // SAFETY: it is only numbers, laid out alike on both sides.
-unsafe impl cudarc::driver::DeviceRepr for Job {}
+unsafe impl launch::cuda::DeviceRepr for Job {}
 #[cfg(not(target_arch = "nvptx64"))]
 // SAFETY: likewise.
-unsafe impl cudarc::driver::DeviceRepr for Spread {}
+unsafe impl launch::cuda::DeviceRepr for Spread {}
 
 /// What a thread's element holds before a bulk update. It has either sign, and is exact as a `bf16`.
 pub const fn bulk_cell(thread: u32) -> i32 {

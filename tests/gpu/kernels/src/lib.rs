@@ -2,33 +2,23 @@
 //!
 //! A module's source includes by path the files that it names, so each builds only for the targets that use it. No
 //! file may have the name of a module of `nvptx_atomics`.
-#![cfg_attr(target_arch = "nvptx64", no_std, feature(asm_experimental_arch))]
+//!
+//! A barrier of a target below sm_70 must be inlined, and so must a call whose space the compiler is to know.
+#![no_std]
+#![cfg(target_arch = "nvptx64")]
+#![feature(asm_experimental_arch)]
 
-pub mod layout;
-
-#[cfg(target_arch = "nvptx64")]
 pub mod arrays;
-#[cfg(target_arch = "nvptx64")]
 mod declare;
-#[cfg(target_arch = "nvptx64")]
 pub mod exchanges;
-#[cfg(target_arch = "nvptx64")]
 pub mod halves;
-#[cfg(target_arch = "nvptx64")]
 pub mod jobs;
-#[cfg(target_arch = "nvptx64")]
+pub mod layout;
 pub mod litmus;
-#[cfg(target_arch = "nvptx64")]
 pub mod locks;
-#[cfg(target_arch = "nvptx64")]
 pub mod meetings;
-#[cfg(target_arch = "nvptx64")]
 pub mod phases;
-#[cfg(target_arch = "nvptx64")]
 pub mod plumbing;
-#[cfg(target_arch = "nvptx64")]
 pub mod remote;
-#[cfg(target_arch = "nvptx64")]
 pub mod sums;
-#[cfg(target_arch = "nvptx64")]
 pub mod twins;

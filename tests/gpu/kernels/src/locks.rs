@@ -21,7 +21,6 @@ shared!(fn room() -> [u32; 8]);
 ///
 /// # Safety
 /// The whole block makes this call.
-#[inline(always)]
 pub unsafe fn cleared() -> *mut u32 {
     // SAFETY: a barrier follows the write.
     unsafe {
@@ -37,7 +36,6 @@ pub unsafe fn cleared() -> *mut u32 {
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 unsafe fn meet(memory: *mut u32) {
     // SAFETY: these words are zeros that nothing else uses.
     unsafe { <Barrier>::from_ptr(memory.add(GATE).cast()).wait_grid() }
@@ -47,7 +45,6 @@ unsafe fn meet(memory: *mut u32) {
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 unsafe fn start_at<T>(memory: *mut u32, place: *mut u32, counters: T) {
     // SAFETY: a barrier follows the write.
     unsafe {
@@ -62,7 +59,6 @@ unsafe fn start_at<T>(memory: *mut u32, place: *mut u32, counters: T) {
 ///
 /// # Safety
 /// The whole grid makes this call, with a script's `memory`, and is in one `S`.
-#[inline(always)]
 pub unsafe fn mutex<S: Scope, A: Space>(memory: *mut u32, place: *mut u32) -> u32
 where
     Atomic<u32, S, A>: Supports<Wait>,
@@ -90,7 +86,6 @@ where
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 pub unsafe fn semaphore<S: Scope, A: Space>(memory: *mut u32, place: *mut u32) -> u32
 where
     Atomic<u64, S, A>: Supports<Wait>,
@@ -124,7 +119,6 @@ where
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 pub unsafe fn latch<S: Scope, A: Space>(memory: *mut u32, place: *mut u32) -> u32
 where
     Atomic<u32, S, A>: Supports<Wait>,
@@ -153,7 +147,6 @@ where
 ///
 /// # Safety
 /// As for [`mutex`], and `wait` is a barrier for the grid.
-#[inline(always)]
 unsafe fn rotate(memory: *mut u32, wait: impl Fn(bool)) -> u32 {
     let mut held = thread::index() as u32;
     for _ in 0..3 {
@@ -175,7 +168,6 @@ const LATE_PHASE: u64 = (u32::MAX as u64 - 1) << 32;
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 pub unsafe fn barrier<S: Scope, A: Space>(memory: *mut u32, place: *mut u32) -> u32
 where
     Atomic<u64, S, A>: Supports<Wait>,
@@ -197,7 +189,6 @@ where
 ///
 /// # Safety
 /// As for [`mutex`].
-#[inline(always)]
 pub unsafe fn grid(memory: *mut u32) -> u32 {
     // SAFETY: any phase with no arrivals is a valid barrier.
     unsafe {
@@ -214,7 +205,6 @@ pub unsafe fn grid(memory: *mut u32) -> u32 {
 }
 
 /// The thread's index, plus 1 for each of eight things that locks on its own stack do.
-#[inline(always)]
 pub fn owned() -> u32 {
     let mut first = Mutex::new(thread::index() as u32);
     *first.get_mut() += 1;

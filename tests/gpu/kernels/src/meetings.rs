@@ -7,15 +7,10 @@ use super::declare::shared;
 
 shared!(fn traded() -> [u32; 128]);
 
-#[inline(always)]
-pub fn thread() -> u32 {
-    thread::idx().x
-}
-
 /// The number of the barrier for this thread's pair of warps.
 #[inline(always)]
 pub fn pair() -> u32 {
-    1 + thread() / 64
+    1 + thread::idx().x / 64
 }
 
 /// Each thread reads the index that its twin in the other warp left in shared memory.
@@ -41,8 +36,8 @@ pub unsafe fn hand_over(arrive: impl Fn()) -> u32 {
     // SAFETY: the barrier parts the write from the other warp's read.
     unsafe {
         let slot = traded().add(thread::idx().x as usize & !32);
-        if thread() & 32 == 0 {
-            *slot = thread();
+        if thread::idx().x & 32 == 0 {
+            *slot = thread::idx().x;
             arrive();
         } else {
             block::sync_named(pair(), 64);
@@ -51,9 +46,9 @@ pub unsafe fn hand_over(arrive: impl Fn()) -> u32 {
     }
 }
 
-/// From bit 0 up: the verdict when no thread says yes, when one does, when all but one do, and when all do.
+/// From bit 0 up: the verdict when nobody says yes, when only the one who `is_chosen` does, when all others do, and when all do.
 #[inline(always)]
-pub fn votes(vote: impl Fn(bool) -> bool) -> u32 {
+pub fn votes(is_chosen: bool, vote: impl Fn(bool) -> bool) -> u32 {
     let verdict = |says_yes| u32::from(vote(says_yes));
-    verdict(false) | verdict(thread() == 40) << 1 | verdict(thread() != 40) << 2 | verdict(true) << 3
+    verdict(false) | verdict(is_chosen) << 1 | verdict(!is_chosen) << 2 | verdict(true) << 3
 }

@@ -16,7 +16,6 @@ const ARRIVALS: u32 = 5;
 shared!(fn bars() -> [u64; THREADS]);
 shared!(fn messages() -> [u32; THREADS]);
 
-#[inline(always)]
 pub fn is_relaxed<O: Order>(_: O) -> bool {
     matches!(O::ORDERING, Ordering::Relaxed)
 }
@@ -26,7 +25,6 @@ pub fn is_relaxed<O: Order>(_: O) -> bool {
 ///
 /// # Safety
 /// `act` leaves the phase short of arrivals, and of no bytes.
-#[inline(always)]
 pub unsafe fn count(act: impl Fn(Bar) -> u32) -> u32 {
     // SAFETY: the mbarrier is this thread's, and each arrival is awaited.
     unsafe {
@@ -49,7 +47,6 @@ pub unsafe fn count(act: impl Fn(Bar) -> u32) -> u32 {
 ///
 /// # Safety
 /// The whole block makes this call, and `is_complete` is a test of the phase with `order`.
-#[inline(always)]
 pub unsafe fn ask(order: impl Order, is_complete: impl Fn(Bar, Phase, bool) -> bool) -> u32 {
     // SAFETY: the second mbarrier is for thread 0 alone, and a block barrier makes up for a relaxed test.
     unsafe {
@@ -73,7 +70,6 @@ pub unsafe fn ask(order: impl Order, is_complete: impl Fn(Bar, Phase, bool) -> b
 ///
 /// # Safety
 /// The whole block makes this call, and `wait` acquires the phase that it is given.
-#[inline(always)]
 pub unsafe fn pass(wait: impl Fn(Bar, Phase, bool)) -> u32 {
     // SAFETY: an even phase parts the writes from the reads, and an odd one the reads from the next writes.
     unsafe {

@@ -4,7 +4,6 @@ use nvptx_atomics::{Atomic, Cta, Global, Gpu, Packed, Ptr, Relaxed, red};
 use nvptx_kernel::thread;
 
 /// Passes the thread's index through owned cells, each of which adds 1 to it: 5 in all.
-#[inline(always)]
 pub fn owned_cells() -> u32 {
     let mut first = Atomic::new(thread::index() as u32);
     *first.get_mut() += 1;
@@ -21,7 +20,6 @@ pub fn owned_cells() -> u32 {
 ///
 /// # Safety
 /// `memory` is in global memory, and has a zero for each thread.
-#[inline(always)]
 pub unsafe fn borrowed_cells(memory: *mut u32) -> u32 {
     let own = thread::index();
     // SAFETY: the word is this thread's alone, so any scope holds its users.

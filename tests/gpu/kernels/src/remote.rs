@@ -49,7 +49,6 @@ pub unsafe fn run(work: Work, calls: impl Calls) {
 ///
 /// # Safety
 /// The whole cluster makes this call, and `meet` is its barrier.
-#[inline(always)]
 pub unsafe fn trade_indices(meet: impl Fn()) -> u32 {
     // SAFETY: barriers part the write from the read, and the read from the end of the block.
     unsafe {
@@ -66,7 +65,6 @@ pub unsafe fn trade_indices(meet: impl Fn()) -> u32 {
 ///
 /// # Safety
 /// The whole cluster of two blocks of 64 threads makes this call.
-#[inline(always)]
 pub unsafe fn await_twin(fence_init: impl Fn()) -> u32 {
     // SAFETY: the mbarrier parts the write from the read, and a barrier the read from the end of the block.
     unsafe {
@@ -90,7 +88,6 @@ pub unsafe fn await_twin(fence_init: impl Fn()) -> u32 {
 ///
 /// # Safety
 /// As for that function, and the whole cluster makes this call.
-#[inline(always)]
 pub unsafe fn count(act: impl Fn(Ptr<u64, SharedCluster>)) -> u32 {
     // SAFETY: barriers part the twin's use of an mbarrier from its owner's.
     unsafe {

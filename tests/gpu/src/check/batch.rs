@@ -1,15 +1,15 @@
 //! The jobs of one launch, and the three ways of making them.
 
 use fastrand::Rng;
-use gpu_kernels::layout::{EXIT, Job, Place, REGION, SLOTS};
+use launch::model::{Scalar, from_elements};
 use launch::{Grid, WARP_SIZE};
 use nvptx_atomics_spec::{Class, Scope, Type};
 
 use super::values::{Draw, edges};
+use crate::layout::{EXIT, Job, Place, REGION, SLOTS};
 use crate::plan::{Case, Op, Output, Team};
-use launch::model::{Scalar, from_elements};
 
-const NO_JOB: Job = Job::new(EXIT, 0, [0; 2]);
+const NO_JOB: Job = Job { case: EXIT, offset: 0, operands: [0; 2] };
 
 /// The cases of a kernel that take part, each with its number.
 pub type Chosen<'a> = [(u32, &'a Case)];
@@ -59,7 +59,7 @@ impl Batch {
         for (slot, (case, ty, position, initial, operands)) in trials.into_iter().enumerate() {
             let offset = (16 * slot + position) as u32;
             write(&mut batch.memory, offset, ty, initial);
-            batch.jobs[slot] = Job::new(case, offset, operands);
+            batch.jobs[slot] = Job { case, offset, operands };
         }
         batch
     }
@@ -88,7 +88,7 @@ impl Batch {
                 block => block,
             };
             let operands = [(); 2].map(|()| from_elements(ty, |_| draw.operand(&mut rng)));
-            *job = Job::new(number, cell(word, thread), operands);
+            *job = Job { case: number, offset: cell(word, thread), operands };
         }
         batch
     }
@@ -123,7 +123,7 @@ impl Batch {
         let edges_only = matches!(case.op, Op::Min | Op::Max | Op::Minimum | Op::Maximum) && rng.bool();
         for (index, &lane) in lanes.iter().enumerate() {
             let value = from_elements(ty, |_| if edges_only { draw.edge(rng) } else { draw.operand(rng) });
-            let mut job = Job::new(number, slot(lane), [value, group.mask.into()]);
+            let mut job = Job { case: number, offset: slot(lane), operands: [value, group.mask.into()] };
             if case.team == Team::Barrier {
                 let distance = slot(lanes[(index + 1) % lanes.len()]).wrapping_sub(job.offset);
                 job.operands[1] |= u128::from(distance) << 32;

@@ -1,13 +1,13 @@
 //! Runs the cases of one kernel.
 
 use anyhow::Result;
-use gpu_kernels::layout::{EXIT, Place, SLOTS};
 use launch::Grid;
 use nvptx_atomics_spec::Scope;
 
 use super::batch::Batch;
 use super::verify::Finished;
 use super::{Loaded, Run};
+use crate::layout::{EXIT, Place, SLOTS};
 use crate::plan::{Case, Op, Team};
 
 /// The threads that contend, on a GPU and on the simulator. A CAS loop's cost grows with the square of a block.
@@ -67,8 +67,8 @@ unsafe fn launch(loaded: &Loaded, kernel: &str, batch: &Batch, devices: usize) -
     let grid = Grid::new((batch.blocks() / devices) as u32, batch.block_jobs as u32);
     let grid = if batch.place == Place::Remote { grid.in_clusters(2) } else { grid };
     let arguments = |number| {
-        let first = number * grid.size();
-        [batch.place as u64, device.address(&memory, 0), device.address(&jobs, first), device.address(&results, first)]
+        let (first, memory) = (number * grid.size(), device.address(&memory, 0));
+        vec![batch.place as u64, memory, device.address(&jobs, first), device.address(&results, first)]
     };
     // SAFETY: the caller's contract.
     unsafe { loaded.run(kernel, grid, devices, arguments) }?;

@@ -1,12 +1,12 @@
 //! Runs a litmus test in each spread, and counts its weak outcomes.
 
 use anyhow::Result;
-use gpu_kernels::layout::{BLOCK_TRIALS, LINE, Spread};
 use launch::Grid;
 use launch::driver::{Error, FaultKind};
 use nvptx_atomics_spec::Scope;
 
 use super::{Loaded, Run};
+use crate::layout::{BLOCK_TRIALS, LINE, Spread};
 use crate::plan::{Litmus, Shape};
 
 /// Strides, and a backlog. A location that shares its line with other trials' is slow to reach.
@@ -31,7 +31,7 @@ pub unsafe fn check(loaded: &Loaded, kernel: &str, test: &Litmus) -> Result<Vec<
         for _ in 0..rounds {
             let memory = stream.alloc_zeros::<u32>(pairs * (x_words + y_words + 3))?;
             let at = |words: usize| device.address(&memory, pairs * words);
-            let arguments = |number| [at(3), at(3 + x_words), at(2), at(0), device.address(&parameters, number)];
+            let arguments = |number| vec![at(3), at(3 + x_words), at(2), at(0), device.address(&parameters, number)];
             // SAFETY: the caller's contract; each array has room for the spread.
             if let Err(error) = unsafe { loaded.run(kernel, grid, devices, arguments) } {
                 match error.downcast_ref() {
@@ -70,16 +70,8 @@ fn spreads(test: &Litmus, block_bit: u32, is_gpu: bool) -> Vec<Spread> {
     };
     // The simulator has no caches to coax.
     let (spacings, provokes) = (&SPACINGS[..if is_gpu { SPACINGS.len() } else { 1 }], is_gpu.into());
-    let spaced = |&shared| {
-        spacings.iter().map(move |&(strides, backlog)| Spread {
-            first_thread: 0,
-            role_bit,
-            strides,
-            shared,
-            provokes,
-            backlog,
-        })
-    };
+    let spread = |shared, (strides, backlog)| Spread { first_thread: 0, role_bit, strides, shared, provokes, backlog };
+    let spaced = |&shared| spacings.iter().map(move |&spacing| spread(shared, spacing));
     let mut spreads = Vec::from_iter(places.iter().flat_map(spaced));
     // A lane may wait for its neighbour too.
     spreads.extend(test.waits.then_some(Spread { role_bit: 0, ..spreads[0] }));

@@ -67,7 +67,7 @@ impl Loaded {
         let (memory, out) =
             (stream.alloc_zeros::<u32>(SCRIPT_WORDS)?, stream.clone_htod(&vec![u32::MAX; script.grid.size()])?);
         // SAFETY: the caller's contract, and both buffers are as a script expects.
-        unsafe { self.run(kernel, script.grid, 1, |_| [device.address(&memory, 0), device.address(&out, 0)]) }?;
+        unsafe { self.run(kernel, script.grid, 1, |_| [&memory, &out].map(|it| device.address(it, 0)).into()) }?;
         let found = stream.clone_dtoh(&out)?;
         let wrong = found.iter().zip(&script.expected).enumerate().find(|(_, (found, right))| found != right);
         let mistake =
@@ -80,23 +80,17 @@ impl Loaded {
         &self.programs[0].1
     }
 
-    /// Runs `kernel` on that many `devices` at once, and waits. `arguments` gets each one's number.
+    /// Runs `kernel` on that many `devices` at once, and waits. `words` gets each one's number.
     ///
     /// # Safety
     /// As for [`Device::launch`].
-    unsafe fn run<const N: usize>(
-        &self,
-        kernel: &str,
-        grid: Grid,
-        devices: usize,
-        arguments: impl Fn(usize) -> [u64; N],
-    ) -> Result<()> {
+    unsafe fn run(&self, kernel: &str, grid: Grid, devices: usize, words: impl Fn(usize) -> Vec<u64>) -> Result<()> {
         // The buffers are filled before a peer starts.
         self.device().finish()?;
         let programs = &self.programs[..devices];
         for (number, (program, device)) in programs.iter().enumerate() {
             // SAFETY: the caller's contract.
-            unsafe { device.launch(program, kernel, grid, &arguments(number)) }?;
+            unsafe { device.launch(program, kernel, grid, &words(number)) }?;
         }
         programs.iter().try_for_each(|(_, device)| device.finish().map(drop))
     }

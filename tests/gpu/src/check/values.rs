@@ -1,9 +1,9 @@
 //! The operands that the checks use.
 
 use fastrand::Rng;
+use launch::model::Scalar;
 
 use crate::plan::Op;
-use launch::model::Scalar;
 
 /// The values at which an implementation is most likely to be wrong.
 pub fn edges(scalar: Scalar) -> Vec<u128> {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use gpu_kernels::layout::{EXIT, Place};
+use launch::model::{Model, Scalar, element};
 use launch::{WARP_SIZE, judge};
 
 use super::batch::{Batch, read, write};
+use crate::layout::{EXIT, Place};
 use crate::plan::{Case, Op, Output, Team};
-use launch::model::{Model, Scalar, element};
 
 /// A batch, after its launch.
 pub struct Finished<'a> {

@@ -1,12 +1,11 @@
 //! One call, and what it should do.
 
 use calls::Call;
-use gpu_kernels::layout::Place;
 use launch::model::Op;
 use nvptx_atomics_spec::{Scope, Space, Type};
 use serde::{Deserialize, Serialize};
 
-use super::sample::Traits;
+use crate::layout::Place;
 
 /// What a call returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,13 +38,13 @@ pub struct Case {
     pub name: String,
     /// Rust, in terms of `cell`, `input` and `out`.
     pub statement: String,
-    #[serde(with = "crate::by_name")]
+    #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]
     pub ty: Type,
     pub op: Op,
     pub output: Output,
     pub team: Team,
     /// The widest set of threads that may share the cell.
-    #[serde(with = "crate::by_name")]
+    #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]
     pub scope: Scope,
     pub places: Vec<Place>,
     /// Whether to run it under contention too.
@@ -100,24 +99,8 @@ impl Case {
     pub(crate) fn fixed_in(&self, place: Place) -> Self {
         let name = format!("{}, known to be {place:?}", self.name);
         let traits = vec![format!("{:?} of {} bytes in {place:?}", self.op, self.ty.bytes())];
-        Self {
-            name,
-            fixed: Some(place),
-            places: vec![place],
-            contended: place == Place::Remote,
-            traits,
-            ..self.clone()
-        }
-    }
-}
-
-impl Traits for Case {
-    fn traits(&self) -> &[String] {
-        &self.traits
-    }
-
-    fn is_thorough(&self) -> bool {
-        self.contended
+        let contended = place == Place::Remote;
+        Self { name, fixed: Some(place), places: vec![place], contended, traits, ..self.clone() }
     }
 }
 

@@ -31,8 +31,7 @@ fn runs_on_gpu(form: &Form<'_>, level: &Level) -> bool {
 }
 
 fn modelled() -> impl Iterator<Item = Function<'static>> {
-    let has_script = |function: Function<'_>| function.forms().take(1).any(|form| scripts::cover(&form));
-    Table::builtin().functions().filter(move |function| op(*function).is_some() && !has_script(*function))
+    Table::builtin().functions().filter(|function| op(*function).is_some() && !scripts::cover(*function))
 }
 
 fn on_cells(level: &Level, depth: Depth, wanted: impl Fn(&Form<'_>) -> bool) -> Vec<Case> {

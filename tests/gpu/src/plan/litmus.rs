@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::case::type_named;
 use super::methods::{era, method};
-use super::sample::Traits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Shape {
@@ -19,7 +18,7 @@ pub enum Shape {
 pub struct Litmus {
     pub name: String,
     pub shape: Shape,
-    #[serde(with = "crate::by_name")]
+    #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]
     pub scope: Scope,
     pub way: String,
     /// Whether the write and the read are relaxed.
@@ -30,19 +29,13 @@ pub struct Litmus {
     pub(super) write: String,
     /// Rust that says whether the location `at` is set.
     pub(super) read: String,
-    traits: Vec<String>,
+    pub(super) traits: Vec<String>,
 }
 
 impl Litmus {
     /// Whether the weak outcome is allowed.
     pub fn is_control(&self) -> bool {
         self.relaxed.contains(&true)
-    }
-}
-
-impl Traits for Litmus {
-    fn traits(&self) -> &[String] {
-        &self.traits
     }
 }
 
@@ -116,7 +109,7 @@ impl Way {
 pub(super) fn tests(level: &Level) -> Vec<Litmus> {
     let mut tests = Vec::new();
     for (&scope, way) in Scope::ALL.iter().flat_map(|scope| WAYS.iter().map(move |way| (scope, way))) {
-        for (shape, orders) in ORDERS.into_iter().filter(|&(shape, orders)| way.takes(shape, orders)) {
+        for (shape, orders) in ORDERS.into_iter().filter(|it| way.exists(scope, level) && way.takes(it.0, it.1)) {
             let [write, read] = [(way.write, orders[0]), (way.read, orders[1])].map(|(rust, order)| {
                 let fence = if order == Relaxed { "" } else { "fence(ORDER, SCOPE);" };
                 // Store buffering needs its one fence between the write and the read.
@@ -131,26 +124,11 @@ pub(super) fn tests(level: &Level) -> Vec<Litmus> {
                 }
                 _ => [write, read],
             };
-            if way.exists(scope, level) {
-                let (way_name, lowering) = (way.name, lowering(level, scope));
-                let traits = vec![
-                    format!("{shape:?} {orders:?} {way_name} {}", era(level)),
-                    format!("{shape:?} {orders:?} {lowering}"),
-                ];
-                let name = format!("{shape:?} by {way_name} at {scope}, {orders:?}");
-                let (relaxed, waits) = (orders.map(|order| order == Relaxed), way.reads_by == Read::Wait);
-                tests.push(Litmus {
-                    name,
-                    shape,
-                    scope,
-                    way: way_name.to_owned(),
-                    relaxed,
-                    waits,
-                    write,
-                    read,
-                    traits,
-                });
-            }
+            let means = [format!("{} {}", way.name, era(level)), lowering(level, scope)];
+            let traits = means.map(|means| format!("{shape:?} {orders:?} {means}")).into();
+            let name = format!("{shape:?} by {} at {scope}, {orders:?}", way.name);
+            let (relaxed, waits) = (orders.map(|order| order == Relaxed), way.reads_by == Read::Wait);
+            tests.push(Litmus { name, shape, scope, way: way.name.to_owned(), relaxed, waits, write, read, traits });
         }
     }
     tests
@@ -160,8 +138,6 @@ pub(super) fn tests(level: &Level) -> Vec<Litmus> {
 fn lowering(level: &Level, scope: Scope) -> String {
     let sequence =
         |path, ty, space| Table::builtin().function(path)?.form(ty, space, Some(scope), Some(Acquire))?.sequence(level);
-    format!(
-        "{:?}",
-        [sequence("atom::or", Some(type_named("u32")), Some(Space::Generic)), sequence("fence", None, None)]
-    )
+    let update = sequence("atom::or", Some(type_named("u32")), Some(Space::Generic));
+    format!("{update:?} {:?}", sequence("fence", None, None))
 }

@@ -1,11 +1,11 @@
 //! A case for each method of `Atomic`, for each type.
 
 use calls::{Call, METHODS, Method, independent_lanes, input};
-use gpu_kernels::layout::Place;
 use nvptx_atomics_spec::{Class, Level, Order, Scope, Space, Table, Type};
 
 use super::case::suits_contention;
 use super::{Case, Depth, Op, Output, in_turn};
+use crate::layout::Place;
 
 /// A call that is not one of [`METHODS`], but has the gate and the orderings of the one that it is `like`.
 struct Derived {
@@ -108,13 +108,8 @@ pub(crate) fn bindings(ty: Type, space: Space, scope: Scope) -> String {
     format!("let atomic = <{cell}>::from_ptr(cell as *mut {value}); let (a, b) = {operands};")
 }
 
-fn case(
-    method: &Method,
-    derived: Option<&Derived>,
-    ty: Type,
-    (space, scope, order): (Space, Scope, Order),
-    level: &Level,
-) -> Case {
+fn case(method: &Method, derived: Option<&Derived>, ty: Type, axes: (Space, Scope, Order), level: &Level) -> Case {
+    let (space, scope, order) = axes;
     let is_verdict = derived.is_some_and(|derived| derived.name == VERDICT);
     let (name, op, call) = match derived {
         None => (method.name, Op::named(method.op).expect("a modelled op"), method.call(ty, space, scope, order)),

@@ -18,13 +18,13 @@ pub use forms::left_out;
 pub use launch::model::Op;
 pub use litmus::{Litmus, Shape};
 pub use scripts::Script;
-pub use source::KERNELS_FOLDER;
 
-use gpu_kernels::layout::Place;
 use nvptx_atomics_spec::{Level, Table};
 use serde::{Deserialize, Serialize};
 
-use sample::Sampler;
+use sample::{Describe, Sampler};
+
+use crate::layout::Place;
 
 /// Few enough for ptxas to stay quick, and enough to share the harness and the launch.
 const CASES_PER_KERNEL: usize = 64;
@@ -112,10 +112,10 @@ pub fn plan(machine: Machine) -> Vec<Module> {
     let mut planner = Planner::default();
     for (target, depth) in [(newest, Depth::Every)].into_iter().chain(older) {
         let level = level(target);
-        planner.add(target, "litmus", litmus::tests(&level), Test::Litmus);
+        planner.add(target, "litmus", litmus::tests(&level), |it| (&it.traits, false), Test::Litmus);
         // A warp's kernel has two cases, which are the two arms of a branch.
         planner.add_calls(target, "warp", warp::cases(&level, depth), 2);
-        planner.add(target, "scripts", scripts::tests(&level), Test::Script);
+        planner.add(target, "scripts", scripts::tests(&level), |it| (&it.traits, false), Test::Script);
         planner.add_calls(target, "methods", methods::cases(&level, depth), CASES_PER_KERNEL / 2);
         planner.add_calls(target, "forms", forms::cases(&level, depth), CASES_PER_KERNEL);
     }
@@ -124,7 +124,7 @@ pub fn plan(machine: Machine) -> Vec<Module> {
         let (mut scripts, known) = (scripts::tests(&fullest), scripts::tests(&usual));
         scripts.retain(|script| known.iter().all(|known| known.name != script.name));
         planner.add_calls(FULLEST_TARGET, "warp", warp::cases(&fullest, Depth::EachType), 2);
-        planner.add(FULLEST_TARGET, "scripts", scripts, Test::Script);
+        planner.add(FULLEST_TARGET, "scripts", scripts, |it| (&it.traits, false), Test::Script);
         planner.add_calls(FULLEST_TARGET, "forms", forms::beyond(&usual, &fullest), CASES_PER_KERNEL);
     }
     planner.modules.sort_by_key(|(turn, _)| *turn);
@@ -143,14 +143,14 @@ struct Planner {
 }
 
 impl Planner {
-    fn add<T: sample::Traits>(&mut self, target: Target, part: &str, items: Vec<T>, test: fn(T) -> Test) {
-        for (is_sample, items) in self.sampler.split(items) {
+    fn add<T>(&mut self, target: Target, part: &str, items: Vec<T>, describe: Describe<T>, test: fn(T) -> Test) {
+        for (is_sample, items) in self.sampler.split(items, describe) {
             self.push(target, part, is_sample, usize::MAX, items.into_iter().map(test).collect());
         }
     }
 
     fn add_calls(&mut self, target: Target, part: &str, cases: Vec<Case>, per_kernel: usize) {
-        for (is_sample, cases) in self.sampler.split(cases) {
+        for (is_sample, cases) in self.sampler.split(cases, |case| (&case.traits, case.contended)) {
             let mut kernels = Vec::new();
             for fixed in [None, Some(Place::Global), Some(Place::Shared), Some(Place::Stack), Some(Place::Remote)] {
                 let mut alike = cases.iter().filter(|case| case.fixed == fixed).cloned().peekable();

@@ -4,28 +4,22 @@ use std::collections::HashSet;
 
 use super::scrambled;
 
-pub trait Traits {
-    /// What may make it go wrong when others do not, such as its op and type, or its spelling on this target.
-    fn traits(&self) -> &[String];
+/// Gives an item's traits, and whether to prefer it to others that have them.
+pub type Describe<T> = fn(&T) -> (&[String], bool);
 
-    /// Whether to prefer it, of those that have a trait.
-    fn is_thorough(&self) -> bool {
-        false
-    }
-}
-
-/// The traits that the sample has so far.
+/// The traits that the sample has so far. A trait is what may make one test go wrong when others do not, such as its op
+/// and type, or its spelling on this target.
 #[derive(Default)]
 pub struct Sampler(HashSet<String>);
 
 impl Sampler {
     /// The items that bring a new trait, marked `true`, and the others. Both keep their order.
-    pub fn split<T: Traits>(&mut self, items: Vec<T>) -> [(bool, Vec<T>); 2] {
+    pub fn split<T>(&mut self, items: Vec<T>, describe: Describe<T>) -> [(bool, Vec<T>); 2] {
         let mut visits = Vec::from_iter(0..items.len());
-        visits.sort_by_cached_key(|&index| (!items[index].is_thorough(), scrambled(index)));
+        visits.sort_by_cached_key(|&index| (!describe(&items[index]).1, scrambled(index)));
         let mut is_new = vec![false; items.len()];
         for index in visits {
-            items[index].traits().iter().for_each(|it| is_new[index] |= self.0.insert(it.clone()));
+            describe(&items[index]).0.iter().for_each(|it| is_new[index] |= self.0.insert(it.clone()));
         }
         let mut is_new = is_new.into_iter();
         let (sample, rest) = items.into_iter().partition(|_| is_new.next() == Some(true));

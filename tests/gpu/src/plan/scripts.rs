@@ -1,56 +1,52 @@
 //! Tests of what is no single call on a cell, such as a barrier or a lock.
 
 use launch::Grid;
-use nvptx_atomics_spec::{Form, Level, Table};
+use nvptx_atomics_spec::{Function, Level, Table};
 use serde::{Deserialize, Serialize};
 
 use super::forms::{form_name, form_traits};
 use super::methods::era;
-use super::sample::Traits;
 use super::{exchange, synchronisation};
 
-/// Every thread of `grid` evaluates `rust` to a `u32`.
+/// The features that a script needs besides a form's own, and its grid.
+pub(super) struct Setting(pub &'static [&'static str], pub Grid);
+
+/// Every thread of the grid evaluates `rust` to a `u32`.
 pub(super) struct Row {
+    setting: Setting,
     /// Functions or instructions of the table, between spaces, which get a test for each form. Or else any name.
-    pub covers: &'static str,
-    /// The features that it needs, besides a form's own.
-    pub needs: &'static [&'static str],
-    pub grid: Grid,
-    /// It can use `nvptx_atomics::*`, the files of `gpu-kernels`, and `memory: *mut u32`, which has 4,096 zeros in
+    covers: &'static str,
+    /// It can use `nvptx_atomics::*`, `thread`, the files of `gpu-kernels`, and `memory: *mut u32`, which has 4,096 zeros in
     /// global memory. `FUNCTION`, `TYPE`, `SPACE`, `SCOPE` and `ORDER` stand for the form's.
-    pub rust: &'static str,
+    rust: &'static str,
     /// The value, from the thread's index in the grid.
-    pub expected: fn(u32) -> u32,
+    expected: fn(u32) -> u32,
 }
 
-pub(super) const PLAIN: Row = Row { covers: "", needs: &[], grid: Grid::new(2, 64), rust: "", expected: |_| 0 };
+impl Setting {
+    pub const fn row(self, covers: &'static str, rust: &'static str, expected: fn(u32) -> u32) -> Row {
+        Row { setting: self, covers, rust, expected }
+    }
+}
 
+pub(super) const PLAIN: Setting = Setting(&[], Grid::new(2, 64));
+
+#[rustfmt::skip]
 const ROWS: &[Row] = &[
-    Row { covers: "owned cells", rust: "plumbing::owned_cells()", expected: |thread| thread + 5, ..PLAIN },
-    Row { covers: "borrowed cells", rust: "plumbing::borrowed_cells(memory)", expected: |_| 15, ..PLAIN },
-    Row { covers: "a derived struct", rust: "twins::by_intrinsics(memory)", expected: |_| 1223, ..PLAIN },
-    Row { covers: "ExactSum", rust: "sums::exact(memory)", expected: |_| (0..64).sum(), ..PLAIN },
-    Row {
-        covers: "ExactSum's carries",
-        rust: "sums::carried(memory)",
-        expected: carried_total,
-        grid: Grid::new(4, 384),
-        ..PLAIN
-    },
-    Row { covers: "ExactSum's rounding", rust: "sums::rounded(memory)", expected: rounded_total, ..PLAIN },
-    Row { covers: "store_add_at, f16", rust: "halves::scatter::<half::f16>(memory)", expected: scattered, ..PLAIN },
-    Row { covers: "store_add_at, bf16", rust: "halves::scatter::<half::bf16>(memory)", expected: scattered, ..PLAIN },
-    Row { covers: "a const pointer", rust: "ld(memory.cast_const(), Acquire, Gpu) + 1", expected: |_| 1, ..PLAIN },
-    Row {
-        covers: "a policy's bits",
-        needs: &["sm_80", "ptx_74"],
-        rust: "let policy = CachePolicy::from_bits(createpolicy::fractional::evict_last(1.0).to_bits());
-               let own = Global::ptr(memory.add(nvptx_kernel::thread::index()));
+    PLAIN.row("owned cells", "plumbing::owned_cells()", |thread| thread + 5),
+    PLAIN.row("borrowed cells", "plumbing::borrowed_cells(memory)", |_| 15),
+    PLAIN.row("a derived struct", "twins::by_intrinsics(memory)", |_| 1223),
+    PLAIN.row("ExactSum", "sums::exact(memory)", |_| (0..64).sum()),
+    Setting(&[], Grid::new(4, 384)).row("ExactSum's carries", "sums::carried(memory)", carried_total),
+    PLAIN.row("ExactSum's rounding", "sums::rounded(memory)", rounded_total),
+    PLAIN.row("store_add_at, f16", "halves::scatter::<half::f16>(memory)", scattered),
+    PLAIN.row("store_add_at, bf16", "halves::scatter::<half::bf16>(memory)", scattered),
+    PLAIN.row("a const pointer", "ld(memory.cast_const(), Acquire, Gpu) + 1", |_| 1),
+    Setting(&["sm_80", "ptx_74"], PLAIN.1).row("a policy's bits",
+              "let policy = CachePolicy::from_bits(createpolicy::fractional::evict_last(1.0).to_bits());
+               let own = Global::ptr(memory.add(thread::index()));
                cache_hint::st(own, 9, policy, Relaxed, Gpu);
-               cache_hint::ld(own, policy, Relaxed, Gpu)",
-        expected: |_| 9,
-        ..PLAIN
-    },
+               cache_hint::ld(own, policy, Relaxed, Gpu)", |_| 9),
 ];
 
 /// Of a block's 384 threads, 256 add 4,096 and 128 subtract it.
@@ -81,20 +77,12 @@ pub struct Script {
     pub expected: Vec<u32>,
     pub(super) form: Option<String>,
     pub(super) rust: String,
-    traits: Vec<String>,
-}
-
-impl Traits for Script {
-    fn traits(&self) -> &[String] {
-        &self.traits
-    }
+    pub(super) traits: Vec<String>,
 }
 
 impl Row {
-    fn has(&self, form: &Form<'_>) -> bool {
-        self.covers
-            .split_whitespace()
-            .any(|name| name == form.function.instruction.path || name == form.function.path())
+    fn has(&self, function: Function<'_>) -> bool {
+        self.covers.split_whitespace().any(|name| name == function.instruction.path || name == function.path())
     }
 }
 
@@ -102,32 +90,17 @@ fn rows() -> impl Iterator<Item = &'static Row> {
     ROWS.iter().chain(exchange::ROWS).chain(synchronisation::ROWS.into_iter().flatten())
 }
 
-pub(super) fn cover(form: &Form<'_>) -> bool {
-    rows().any(|row| row.has(form))
+pub(super) fn cover(function: Function<'_>) -> bool {
+    rows().any(|row| row.has(function))
 }
 
 pub(super) fn tests(level: &Level) -> Vec<Script> {
     let (table, mut scripts) = (Table::builtin(), Vec::new());
-    for row in rows() {
-        if !table
-            .level(row.needs)
-            .expect("a script needs features that exist")
-            .features()
-            .iter()
-            .all(|it| level.has(it))
-        {
-            continue;
-        }
-        let script = |name, form, rust, traits| Script {
-            name,
-            grid: row.grid,
-            expected: (0..row.grid.size() as u32).map(row.expected).collect(),
-            form,
-            rust,
-            traits,
-        };
-        let functions = table.functions().filter(|function| function.forms().take(1).any(|form| row.has(&form)));
-        let forms = Vec::from_iter(functions.flat_map(|function| function.forms()));
+    let is_met = |needs| table.level(needs).expect("the features exist").features().iter().all(|it| level.has(it));
+    for row in rows().filter(|row| is_met(row.setting.0)) {
+        let (grid, expected) = (row.setting.1, Vec::from_iter((0..row.setting.1.size() as u32).map(row.expected)));
+        let script = |name, form, rust, traits| Script { name, grid, expected: expected.clone(), form, rust, traits };
+        let forms = Vec::from_iter(table.functions().filter(|function| row.has(*function)).flat_map(Function::forms));
         if forms.is_empty() {
             let traits = vec![format!("{} {}", row.covers, era(level))];
             scripts.push(script(row.covers.to_owned(), None, row.rust.to_owned(), traits));

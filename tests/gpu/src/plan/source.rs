@@ -3,20 +3,21 @@
 use std::fs;
 
 use anyhow::Result;
-use gpu_kernels::layout::Place;
 
 use super::{Calls, Litmus, Module, Shape, Test, kernel_name};
+use crate::layout::Place;
 
 /// The written part of the kernels.
-pub const KERNELS_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/src");
+const KERNELS_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/src");
 
 impl Module {
-    /// The root of a crate for the device, with each file of [`KERNELS_FOLDER`] that it or another such file names.
+    /// The root of a crate for the device, with each file of the written part that it or another such file names.
     pub fn source(&self) -> Result<String> {
         let kernel = |(index, test): (_, &Test)| {
             format!("#[nvptx_kernel::kernel] pub unsafe fn {}{}\n", kernel_name(index), test.source())
         };
-        let mut source = "#![feature(asm_experimental_arch)]\nuse nvptx_atomics::*;\n".to_owned();
+        let mut source =
+            "#![feature(asm_experimental_arch)]\nuse {nvptx_atomics::*, nvptx_kernel::thread};\n".to_owned();
         source.extend(self.tests.iter().enumerate().map(kernel));
         let mut files = Vec::new();
         for entry in fs::read_dir(KERNELS_FOLDER)? {
@@ -40,7 +41,7 @@ impl Test {
             Self::Calls(calls) => calls.source(),
             Self::Litmus(litmus) => litmus.source(),
             Self::Script(script) => format!(
-                "(memory: *mut u32, out: *mut u32) {{ unsafe {{ *out.add(nvptx_kernel::thread::index()) = {{ {} }}; }} }}",
+                "(memory: *mut u32, out: *mut u32) {{ unsafe {{ *out.add(thread::index()) = {{ {} }}; }} }}",
                 script.rust
             ),
         }
@@ -49,9 +50,8 @@ impl Test {
 
 impl Calls {
     fn source(&self) -> String {
-        let arms = self.cases.iter().enumerate().map(|(index, case)| match index + 1 < self.cases.len() {
-            true => format!("{index} => {{ {} }}\n", case.statement),
-            false => format!("_ => {{ {} }}\n", case.statement),
+        let arms = self.cases.iter().enumerate().map(|(index, case)| {
+            format!("{index}{} => {{ {} }}\n", if index + 1 == self.cases.len() { " | _" } else { "" }, case.statement)
         });
         let run = match self.fixed {
             Some(Place::Remote) => "remote::run(work,".to_owned(),
@@ -70,10 +70,7 @@ impl Calls {
 impl Litmus {
     fn source(&self) -> String {
         let Self { write, read, .. } = self;
-        let shape = match self.shape {
-            Shape::MessagePassing => "message_passing",
-            Shape::StoreBuffering => "store_buffering",
-        };
+        let shape = if self.shape == Shape::MessagePassing { "message_passing" } else { "store_buffering" };
         format!(
             "(x: *mut u32, y: *mut u32, gates: *mut u32, outcomes: *mut [u32; 2], spread: *const layout::Spread) \
              {{ unsafe {{ litmus::Trials {{ x, y, gates, outcomes, spread }}.{shape}(|at| {{ {write} }}, |at| {{ {read} }}) }} }}"

@@ -65,6 +65,7 @@ fn reductions() -> Vec<Case> {
 }
 
 fn aggregates(level: &Level, depth: Depth) -> Vec<Case> {
+    const RELOADED: &str = "warp::store_add(atomic, a); atomic.load(Relaxed)";
     let types =
         Vec::from_iter(scalars().into_iter().chain(Type::all().filter(|ty| ty.elements() > 1 || ty.needs_half())));
     let integers = Vec::from_iter(scalars().into_iter().filter(|ty| ty.class() != Class::Float));
@@ -78,13 +79,7 @@ fn aggregates(level: &Level, depth: Depth) -> Vec<Case> {
         ("store_and", Op::And, "warp::store_and(atomic, a)", Output::Nothing, &integers),
         ("store_or", Op::Or, "warp::store_or(atomic, a)", Output::Nothing, &integers),
         ("fetch_increment", Op::Increment, "warp::fetch_increment(atomic)", Output::Old, &integers),
-        (
-            "store_add, then load",
-            Op::Add,
-            "warp::store_add(atomic, a); atomic.load(Relaxed)",
-            Output::Reloaded,
-            &unsigned,
-        ),
+        ("store_add, then load", Op::Add, RELOADED, Output::Reloaded, &unsigned),
     ] {
         for (turn, &ty) in types.iter().enumerate() {
             for (space, scope) in cells(method("fetch_add"), ty, level, depth, turn / 2) {
@@ -92,10 +87,8 @@ fn aggregates(level: &Level, depth: Depth) -> Vec<Case> {
                 let call = Call { expression, result: (output != Output::Nothing).then(|| Method::value_type(ty)) };
                 let name = format!("warp::{name} on Atomic<{ty}, {scope}, {space}>");
                 let case = Case::new(name, &call, ty, op, space, scope).or_on_stack(space);
-                cases.push((
-                    space,
-                    Case { team: Team::Aggregate, output, contended: output != Output::Reloaded, ..case },
-                ));
+                let contended = output != Output::Reloaded;
+                cases.push((space, Case { team: Team::Aggregate, output, contended, ..case }));
             }
         }
     }

@@ -51,11 +51,8 @@ impl Warp {
         let arguments = buffers.each_ref().map(|buffer| device.address(buffer, 0));
         // SAFETY: the device is the simulator.
         unsafe { device.launch(&self.program, &format!("call_{call}"), Grid::new(1, WARP_SIZE as u32), &arguments) }?;
-        Ok(Outcome {
-            counts: device.finish()?,
-            cells: stream.clone_dtoh(&buffers[0])?,
-            results: stream.clone_dtoh(&buffers[2])?,
-        })
+        let counts = device.finish()?;
+        Ok(Outcome { counts, cells: stream.clone_dtoh(&buffers[0])?, results: stream.clone_dtoh(&buffers[2])? })
     }
 }
 

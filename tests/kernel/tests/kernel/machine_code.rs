@@ -15,7 +15,7 @@ static CODE: LazyLock<BTreeMap<String, Sass>> =
     LazyLock::new(|| tools().disassemble(&tools().assemble(&HOPPER.ptx, "sm_90").unwrap()).unwrap());
 
 fn count(kernel: &str, mnemonic: &str) -> usize {
-    CODE[kernel].instructions.iter().filter(|step| step.mnemonic() == mnemonic).count()
+    CODE[kernel].iter().filter(|step| step.mnemonic() == mnemonic).count()
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn copy(origin: &str, patches: &str) -> Result<TempDir> {
 fn cargo(rust: &Toolchain, folder: &Path, command: &str) -> Result<Expression> {
     // Optimising the simulator takes longer than these few runs of it.
     let arguments = command.split(' ').chain(["--config=profile.dev.package.nvptx-atomics-sim.opt-level=0"]);
-    let output = user::output_folder().join(toolchain::fingerprint(rust.rust_bin()));
+    let output = user::output_folder().join(toolchain::cache::fingerprint(rust.rust_bin()));
     Ok(rust
         .rust_in(folder, "cargo", arguments)
         .env("CARGO_TARGET_DIR", &output)

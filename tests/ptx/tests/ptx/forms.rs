@@ -80,8 +80,7 @@ fn judge(gate: &Gate, forms: &[Form<'_>]) -> Vec<(String, String)> {
     for lower in one_step_below(gate) {
         let (name, version) = (lower.name(), lower.ptx());
         let verdict = tools().try_assemble(&with_header(&module.ptx, name, version), name).unwrap();
-        let rejected =
-            BTreeSet::from_iter(verdict.err().iter().flat_map(|it| &it.errors).filter_map(|error| error.line));
+        let rejected = BTreeSet::from_iter(verdict.err().iter().flatten().filter_map(|error| error.line));
         let survivors = own_lines.iter().flatten().filter(|line| !rejected.contains(&line.number));
         accepted.extend(survivors.map(|line| (line.opcode.clone(), format!("{name} with PTX {version}"))));
     }

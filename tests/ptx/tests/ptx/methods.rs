@@ -184,7 +184,7 @@ fn a_shuffle_adds_one_machine_instruction_for_each_word() {
     let sass = tools().disassemble(&tools().assemble(&module.ptx, "sm_90").unwrap()).unwrap();
     for (index, (ty, words)) in cases.into_iter().enumerate() {
         let [copy, shuffle] = [2 * index, 2 * index + 1].map(|kernel| &sass[&format!("k{kernel}")]);
-        let shuffles = shuffle.instructions.iter().filter(|it| it.mnemonic() == "SHFL").count();
+        let shuffles = shuffle.iter().filter(|it| it.mnemonic() == "SHFL").count();
         assert!(shuffles == words && shuffle.len() <= copy.len() + words, "{ty}\n{shuffle}");
     }
 }

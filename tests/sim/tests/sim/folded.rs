@@ -104,7 +104,7 @@ fn ptxas_gives_the_same_values() {
 
     // The rows whose stores have a condition, and those whose stores have none.
     let stores = |name: &str| -> (BTreeSet<_>, BTreeSet<_>) {
-        let stores = kernels[name].instructions.iter().filter(|instruction| instruction.mnemonic() == "STG");
+        let stores = kernels[name].iter().filter(|instruction| instruction.mnemonic() == "STG");
         let (open, differing): (Vec<_>, Vec<_>) = stores.partition(|store| store.text.starts_with('@'));
         let row = |text: &str| usize::from_str_radix(text.split("+0x").nth(1)?.split(']').next()?, 16).ok();
         let rows = |stores: Vec<&toolchain::Instruction>| {

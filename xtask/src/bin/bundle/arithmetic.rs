@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use launch::{Capability, Device, Grid};
+use launch::{Device, Grid};
 
 /// The oldest target, and a pattern whose braces are choices. Each letter after it is the width of an operand: of the `F`irst
 /// or the `L`ast type, `W`ide, of 32 bits as `U`, of 16 as `H`, a `B`yte, or a `P`redicate. Any other word stands for itself.
@@ -75,8 +75,8 @@ fn statement(instruction: &str) -> String {
 }
 
 /// Each pattern that such a GPU has, with a module that stores each of its instructions' results.
-pub fn modules(capability: Capability) -> impl Iterator<Item = (String, String)> {
-    PATTERNS.iter().filter(move |(sm, _)| *sm <= capability.0).map(|(sm, pattern)| {
+pub fn modules(capability: u32) -> impl Iterator<Item = (String, String)> {
+    PATTERNS.iter().filter(move |(sm, _)| *sm <= capability).map(|(sm, pattern)| {
         let version = if *sm < 100 { "8.1" } else { "8.6" };
         let mut ptx = format!(
             ".version {version}\n.target sm_{sm}\n.address_size 64\n.entry all(.param .u64 operands, .param .u64 results) {{
@@ -101,16 +101,10 @@ fn operands(thread: usize) -> impl Iterator<Item = u64> {
     // Each width with the exponent's lowest bit in each of its formats.
     [(16, [10, 7]), (32, [23, 26]), (64, [52, 52])].into_iter().flat_map(move |(bits, fractions)| {
         let sign = 1u64 << (bits - 1);
-        let floats = fractions.map(|at| (1 << at, sign - (1 << at))).map(|(normal, infinity)| {
-            [
-                normal - 1,
-                normal,
-                (infinity / 2) & infinity,
-                ((infinity / 2) & infinity) + 1,
-                infinity - 1,
-                infinity,
-                infinity + 1,
-            ]
+        let floats = fractions.map(|at| {
+            let (normal, infinity) = (1 << at, sign - (1 << at));
+            let one = (infinity / 2) & infinity;
+            [normal - 1, normal, one, one + 1, infinity - 1, infinity, infinity + 1]
         });
         let positive = [&[0, 1, 7, 31, 32, sign - 1][..], floats.as_flattened()].concat();
         let edges = Vec::from_iter(positive.into_iter().flat_map(|value| [value, value | sign]));
@@ -159,12 +153,10 @@ fn is_open(instruction: &str, operands: &[u64], results: [u64; 2]) -> bool {
 /// For each instruction on which the two differ: whether the manual lets them, and one case.
 pub fn differences(pattern: &str, simulated: &[u64], found: &[u64]) -> Vec<(bool, String)> {
     let describe = |(instruction, (simulated, found)): (String, (&[u64], &[u64]))| {
-        let cases = (0..THREADS)
-            .filter(|&n| simulated[n] != found[n])
-            .map(|n| (Vec::from_iter(operands(n)), [found[n], simulated[n]]));
-        let cases = Vec::from_iter(
-            cases.map(|(operands, results)| (is_open(&instruction, &operands, results), operands, results)),
-        );
+        let case = |n: usize| (Vec::from_iter(operands(n)), [found[n], simulated[n]]);
+        let cases = (0..THREADS).filter(|&n| simulated[n] != found[n]).map(case);
+        let cases =
+            Vec::from_iter(cases.map(|(given, results)| (is_open(&instruction, &given, results), given, results)));
         let (is_open, operands, [found, simulated]) = cases.iter().min_by_key(|case| case.0)?;
         let (count, operands) = (cases.len(), Vec::from_iter(operands.chunks(OPERANDS)));
         let case = format!("It gives {found:#x}, and {simulated:#x} on the simulator, for {operands:x?}");
@@ -177,16 +169,15 @@ pub fn differences(pattern: &str, simulated: &[u64], found: &[u64]) -> Vec<(bool
 fn only_what_the_manual_leaves_open_may_differ() {
     let open = |instruction, divisor, results| is_open(instruction, &[7, divisor, 0, 0].repeat(3), results);
     assert!(open("neg.f32 L L", 1, [0x7fff_ffff, 0xff80_0001]) && !open("neg.f32 L L", 1, [0x7fff_ffff, 0xff80_0000]));
-    assert!(
-        open("abs.f16x2 L L", 1, [0x7fff_0001, 0x7c01_0001]) && !open("abs.f16x2 L L", 1, [0x7fff_0001, 0x7c01_0002])
-    );
+    let pair = |other| open("abs.f16x2 L L", 1, [0x7fff_0001, other]);
+    assert!(pair(0x7c01_0001) && !pair(0x7c01_0002));
     assert!(open("div.u32 L L L", 0, [0, 1]) && !open("div.u32 L L L", 2, [0, 1]) && !open("add.u32 L L L", 0, [0, 1]));
 }
 
 #[test]
 fn ptxas_and_the_simulator_take_every_instruction_and_a_wrong_one_shows() -> Result<()> {
     let (device, tools) = (Device::open(true)?, toolchain::Toolchain::pinned()?);
-    for (pattern, ptx) in modules(Capability(100)) {
+    for (pattern, ptx) in modules(100) {
         tools.assemble(&ptx, "sm_100")?;
         let results = run(&device, &pattern, &ptx)?;
         assert!(results.chunks(THREADS).all(|results| results.iter().any(|it| *it != results[0])), "{pattern}");

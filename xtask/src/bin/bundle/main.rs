@@ -14,7 +14,6 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use conformance::plan::{Machine, Module, plan};
-use launch::Capability;
 use launch::campaign::{self, Options, Supervisor};
 use rayon::prelude::*;
 
@@ -43,35 +42,35 @@ enum Command {
 
 fn main() -> Result<()> {
     let (executable, command) = (env::current_exe()?, Command::parse());
-    let options = match &command {
-        Command::Pack { capability, out } => return pack(&executable, *capability, out),
-        Command::Conformance(_) if campaign::is_worker() => return conformance::serve(),
-        Command::Bench(_) if campaign::is_worker() => return bench::serve(),
-        _ if campaign::is_worker() => return trials::serve(),
-        Command::All(it)
-        | Command::Conformance(it)
-        | Command::Examples(it)
-        | Command::Compare(it)
-        | Command::Bench(it) => it,
+    // The PTX, if this machine can run it, and the compute capability that it was built for.
+    let open = |options: &Options| {
+        let (archive, supervisor) = (Archive::open(&executable)?, Supervisor::new(options)?);
+        let (built_for, own) = (archive.text(CAPABILITY)?.parse()?, supervisor.card.capability);
+        let fits = options.simulate || own >= built_for;
+        ensure!(fits, "this bundle needs sm_{built_for} or newer; make one with `cargo xtask bundle --sm {own}`");
+        Ok((archive, built_for, supervisor))
     };
-    let (archive, supervisor) = (Archive::open(&executable)?, Supervisor::new(options)?);
-    let (built_for, Capability(own)) = (Capability(archive.text(CAPABILITY)?.parse()?), supervisor.card.capability);
-    let fits = options.simulate || own >= built_for.0;
-    ensure!(fits, "this bundle needs {built_for} or newer; make one with `cargo xtask bundle --sm {own}`");
     match command {
-        Command::All(options) => all::run(&executable, options),
+        Command::Pack { capability, out } => pack(&executable, capability, &out),
+        Command::Conformance(_) if campaign::is_worker() => conformance::serve(),
+        Command::Bench(_) if campaign::is_worker() => bench::serve(),
+        _ if campaign::is_worker() => trials::serve(),
+        Command::All(options) => open(&options).and_then(|_| all::run(&executable, options)),
         Command::Conformance(options) => {
+            let (archive, built_for, supervisor) = open(&options)?;
             // SAFETY: this executable packed the PTX of this plan.
             unsafe {
-                conformance::run(&options, &supervisor, &plan(Machine::Gpu(built_for.0)), |it| archive.text(&it.name))
+                conformance::run(&options, &supervisor, &plan(Machine::Gpu(built_for)), |it| archive.text(&it.name))
             }
         }
         Command::Bench(options) => {
+            let (archive, _, supervisor) = open(&options)?;
             let [ours, builtin, libcudacxx] = CONTENDERS.map(|name| archive.text(name));
             // SAFETY: this executable packed the benchmark's PTX.
             unsafe { bench::run(&options, supervisor, &bench::Ptx([ours?, builtin?, libcudacxx?])) }
         }
-        _ => {
+        Command::Examples(ref options) | Command::Compare(ref options) => {
+            let (archive, built_for, supervisor) = open(options)?;
             let examples = trials::examples(built_for, |name, _, _| archive.text(name))?;
             trials::run(options, &supervisor, examples, matches!(command, Command::Compare(_)))
         }
@@ -82,7 +81,7 @@ fn pack(executable: &Path, capability: u32, out: &Path) -> Result<()> {
     let mut texts = BTreeMap::from([(CAPABILITY.to_owned(), capability.to_string())]);
     eprintln!("Building the benchmark and the examples");
     texts.extend(CONTENDERS.map(String::from).into_iter().zip(bench::Ptx::build(capability)?.0));
-    texts.extend(trials::examples(Capability(capability), trials::build)?.into_iter().map(|it| (it.name, it.ptx)));
+    texts.extend(trials::examples(capability, trials::build)?.into_iter().map(|it| (it.name, it.ptx)));
     eprintln!("Building the conformance suite");
     let build = |module: &Module| Ok((module.name.clone(), conformance::ptx::build(module)?));
     texts.extend(plan(Machine::Gpu(capability)).par_iter().with_max_len(1).map(build).collect::<Result<Vec<_>>>()?);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use example_runner::{EXAMPLES, Example, KERNELS};
+use launch::Device;
 use launch::campaign::{self, Journal, Options, Stop, Supervisor};
-use launch::{Capability, Device};
 use serde::{Deserialize, Serialize};
 use toolchain::{Target, Toolchain};
 
@@ -23,13 +23,13 @@ pub struct Trial {
 type Outcome = Option<(String, Vec<u64>)>;
 
 /// Each example, with each of its targets that such a GPU runs. `ptx` gets the trial's name too.
-pub fn examples(capability: Capability, ptx: impl Fn(&str, &Example, &str) -> Result<String>) -> Result<Vec<Trial>> {
+pub fn examples(capability: u32, ptx: impl Fn(&str, &Example, &str) -> Result<String>) -> Result<Vec<Trial>> {
     let all = EXAMPLES.iter().flat_map(|example| example.targets.iter().map(move |target| (example, *target)));
     let trial = |(example, target): (&Example, _)| {
         let name = format!("{} for {target}", example.name);
         Ok(Trial { ptx: ptx(&name, example, target)?, name, example: Some(example.name.to_owned()) })
     };
-    all.filter(|(_, target)| capability.runs(target)).map(trial).collect()
+    all.filter(|(_, target)| Target::new(target).is_ok_and(|it| it.runs_on_gpu(capability))).map(trial).collect()
 }
 
 pub fn build(_: &str, example: &Example, target: &str) -> Result<String> {
@@ -59,23 +59,17 @@ pub fn run(options: &Options, supervisor: &Supervisor, mut trials: Vec<Trial>, i
     let (trials, mut journal) =
         (options.choose(trials, |trial| &trial.name)?, Journal::create(options, "target", stem)?);
 
-    let shares =
-        || Vec::from_iter((0..supervisor.workers).map(|n| trials.iter().skip(n).step_by(supervisor.workers).collect()));
     let (mut sides, mut left) = (Vec::new(), 0);
     for simulate in is_compared.then_some(true).into_iter().chain([options.simulate]) {
-        let mut outcomes = BTreeMap::new();
+        let (mut outcomes, device) = (BTreeMap::new(), if simulate { "the simulator" } else { &card.name });
         let record = |trial: &&Trial, outcome: Result<Outcome, Stop>| {
             match outcome {
                 Ok(outcome) => _ = outcomes.insert(trial.name.clone(), outcome),
-                Err(stop) => journal.fail(format!(
-                    "{} on {}: {stop}",
-                    trial.name,
-                    if simulate { "the simulator" } else { &card.name }
-                ))?,
+                Err(stop) => journal.fail(format!("{} on {device}: {stop}", trial.name))?,
             }
             Ok(Vec::new())
         };
-        left += supervisor.run(shares(), |_| Ok((simulate, is_compared)), record)?;
+        left += supervisor.run(supervisor.shares(&trials), |_| Ok((simulate, is_compared)), record)?;
         sides.push(outcomes);
     }
 
