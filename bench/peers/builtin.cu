@@ -9,7 +9,6 @@ template <class T, class Op>
 __device__ __forceinline__ T cas_loop(T* cell, Op op) {
     using Word = cuda::std::conditional_t<sizeof(T) == 8, u64, u32>;
     const u32 offset = sizeof(T) < 4 ? size_t(cell) & 4 - sizeof(T) : 0;
-    const u32 places = sizeof(T) == 2 ? (offset ? 0x5410 : 0x3254) : 0x3210 + (4 - offset << 4 * offset);
     Word *word = (Word*)((char*)cell - offset), seen = *(volatile Word*)word, assumed;
     T old;
     do {
@@ -18,7 +17,8 @@ __device__ __forceinline__ T cas_loop(T* cell, Op op) {
         memcpy(&old, &bits, sizeof old);
         T next = op(old);
         memcpy(&bits, &next, sizeof next);
-        seen = atomicCAS(word, assumed, sizeof(T) < 4 ? __byte_perm(assumed, bits, places) : bits);
+        if (sizeof(T) == 1) bits = assumed & ~(0xffu << 8 * offset) | (bits & 0xff) << 8 * offset;
+        seen = atomicCAS(word, assumed, sizeof(T) == 2 ? __byte_perm(assumed, bits, offset ? 0x5410 : 0x3254) : bits);
     } while (seen != assumed);
     return old;
 }

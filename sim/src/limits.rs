@@ -23,9 +23,8 @@ pub const INSTRUCTIONS: u64 = 1_000_000_000;
 /// In one launch of an exhaustive search.
 pub const SEARCHED_THREADS: usize = 1024;
 pub const SEARCHED_EVENTS: usize = 5000;
-/// The laps of one loop that a search brings about, and those of them that leave the thread as it was.
+/// The laps of one loop that a search brings about.
 pub const FORKED_LAPS: usize = 128;
-pub const REPEATED_LAPS: usize = 24;
 /// The default for a search's runs, and the most that it may know of and not yet have run.
 pub const RUNS: u64 = 1_000_000;
 pub const PENDING_RUNS: u64 = 1 << 22;

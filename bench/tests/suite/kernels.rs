@@ -5,12 +5,17 @@ use bench::Ptx;
 
 use crate::SM_90;
 
+/// A peer would otherwise drop out of the race unseen.
 #[test]
-fn every_kernel_assembles_and_has_a_case_and_a_peer() -> Result<()> {
-    let [ours, builtin, libcudacxx] = SM_90.kernels();
-    assert_eq!((&ours, &ours), (&bench::kernel_names(), &(&builtin | &libcudacxx)));
-    let oldest = Ptx::build(70)?.machine_code("sm_70")?;
-    assert!(oldest[0].contains_key("add_f16_shared_used") && !oldest[0].contains_key("add_bf16_used"));
+fn every_kernel_assembles_and_has_a_case_and_its_peers() -> Result<()> {
+    let no_libcudacxx = "inc_ dec_ f16 f32x u128 exact_sum sync_grid count_bytes transpose scatter unite sort_pass";
+    for code in [Ptx::build(70)?.machine_code("sm_70")?, SM_90.machine_code("sm_90")?] {
+        for (peer, lacks) in code[1..].iter().zip(["acq_rel seq_cst sync_mutex", no_libcudacxx]) {
+            let kept = code[0].keys().filter(|name| !lacks.split(' ').any(|part| name.contains(part)));
+            assert_eq!(Vec::from_iter(peer.keys()), Vec::from_iter(kept));
+        }
+    }
+    assert_eq!(SM_90.kernels()[0], bench::kernel_names());
     Ok(())
 }
 

@@ -40,8 +40,6 @@ struct Visit<'a> {
     laps: u64,
     /// Only laps that the search has brought about count against a limit, so a loop is not refused for being long.
     forked_laps: usize,
-    /// Those of them that left the thread as it was.
-    repeated_laps: usize,
     /// The launch's count of advances, one lap ago.
     advances: u64,
     /// One lap ago, and at the last power of two, which finds a cycle of any length.
@@ -93,7 +91,6 @@ impl<'a> Laps<'a> {
                     of,
                     laps: 0,
                     forked_laps: 0,
-                    repeated_laps: 0,
                     advances: 0,
                     marks: [mark.clone(), mark],
                 });
@@ -122,14 +119,12 @@ impl<'a> Laps<'a> {
         // A consumer waits in each lap, but its producer gets on meanwhile. Two that only undo each other do not.
         let has_waited_in_vain = before.waits != now.counts.waits && visit.advances == *advances;
         visit.forked_laps += usize::from(has_forked || has_waited_in_vain);
-        visit.repeated_laps += usize::from(has_forked && !is_fresh || has_waited_in_vain);
         visit.advances = *advances;
         visit.laps += 1;
         if visit.laps.is_power_of_two() {
             visit.marks[1] = now.clone();
         }
         visit.marks[0] = now;
-        let is_endless = visit.forked_laps > limits::FORKED_LAPS || visit.repeated_laps > limits::REPEATED_LAPS;
-        idle.or(is_endless.then_some(End::Endless))
+        idle.or((visit.forked_laps > limits::FORKED_LAPS).then_some(End::Endless))
     }
 }

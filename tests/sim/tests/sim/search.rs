@@ -178,6 +178,9 @@ fn two_threads_that_can_undo_each_other_for_ever_are_given_up_on() {
 fn a_loop_with_a_bound_is_searched_to_its_end() {
     let tries = polling("red.add.u32 [y], 1; add.u32 %r0, %r0, 1; setp.lt.and.u32 %p1, %r0, 100, %p1;");
     assert_eq!(outcomes(&tries, 1).concat(), Vec::from_iter(1..=100));
+    let claims = "$next: ld.relaxed.gpu.u32 %r1, [x]; setp.ne.u32 %p1, %r1, 0; @%p1 exit;
+        atom.add.u32 %r1, [%data], 1; setp.lt.u32 %p1, %r1, 99; @%p1 bra $next;";
+    assert_eq!(outcomes(&roles(&[&store("relaxed", "x", 1), claims]), 1).concat(), Vec::from_iter(0..=100));
     // The consumer's registers are the same after each item, and it waits for each.
     let producer = "$next: ld.acquire.gpu.u32 %r1, [x]; setp.ne.u32 %p1, %r1, 0; @%p1 bra $next;
         add.u32 %r0, %r0, 1; st.release.gpu.u32 [x], %r0; setp.lt.u32 %p1, %r0, 30; @%p1 bra $next;";
