@@ -73,13 +73,14 @@ const fn allows<Op: Operation, O: Order>() -> bool {
 #[inline(always)]
 unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut T, operands: [T; 2]) -> T {
     use crate::{
-        Generic, Global, Shared,
+        Generic, Global, Shared, SharedCluster,
+        atomic::supports::fails_in_other_blocks,
         emulate::{ordered, unshared},
         form::same,
         space,
     };
 
-    // SAFETY: each branch knows the space that it names. A stack has one thread.
+    // SAFETY: each branch knows the space that it names. A stack has one thread, and what is left is shared memory.
     unsafe {
         if const { same::<A, Generic>() } {
             // Global comes first: for a kernel parameter only this test folds.
@@ -91,6 +92,9 @@ unsafe fn run<Op: Operation, T: Value, S: Scope, A: Space, O: Order>(cell: *mut 
             }
             if space::is_on_stack(cell) {
                 return unshared::<Op, T>(cell, operands);
+            }
+            if const { fails_in_other_blocks::<Op, T, S>() } {
+                return ordered::<Op, T, S, SharedCluster, O>(cell, operands);
             }
         }
         ordered::<Op, T, S, A, O>(cell, operands)

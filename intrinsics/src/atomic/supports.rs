@@ -39,8 +39,9 @@ use crate::{
 pub trait Supports<Op>: Sealed {
     /// Whether the operation is one PTX instruction on the device, apart from any fences. If not, it is emulated.
     ///
-    /// For a `Generic` cell, it is true only if that holds in both global and shared memory. A host build gives the
-    /// same answer as a device build.
+    /// For a `Generic` cell, it is true only if that holds in both global memory and the block's own shared memory. If
+    /// the cell may be in another block's, the answer for `SharedCluster` applies. A host build gives the same answer
+    /// as a device build.
     const NATIVE: bool;
 }
 
@@ -67,6 +68,14 @@ const fn is_native<Op: Operation, T: Value, S: Scope, A: Space>() -> bool {
         Lowering::StoreBySwap => exists::<atom::exch, T, A, Gpu>(),
         _ => false,
     }
+}
+
+/// Whether the generic instructions for `Op` are wrong in another block's shared memory, on a target that can reach it.
+#[cfg(target_arch = "nvptx64")]
+pub const fn fails_in_other_blocks<Op: Operation, T: Value, S: Scope>() -> bool {
+    use crate::{Generic, SharedCluster};
+    exists::<atom::cas, u32, SharedCluster, S>()
+        && lowering::<Op, T::AsPiece, S, Generic>() as u8 != lowering::<Op, T::AsPiece, S, SharedCluster>() as u8
 }
 
 /// Whether `Op` treats every type as the unsigned integer of its size.

@@ -113,6 +113,25 @@ pub fn map_words<T: Raw>(value: T, mut f: impl FnMut(usize, u32) -> u32) -> T {
     T::from_operand(unsafe { core::mem::transmute::<[u32; 4], u128>(words) })
 }
 
+/// The operand of an `add` in the space `A`.
+///
+/// In shared memory ptxas adds a pair of halves by a loop, which takes a wrong upper half if the pair is part of a wider
+/// register. Multiplying by one gives it a register of its own.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+#[cfg_attr(not(feature = "half"), expect(clippy::extra_unused_type_parameters))]
+pub fn addend<T: Value, A: crate::Space>(raw: u128) -> u128 {
+    #[cfg(feature = "half")]
+    {
+        use crate::{Generic, Shared, form::same};
+        if const { T::IS_ARRAY && size_of::<T>() == 4 && (same::<A, Shared>() || same::<A, Generic>()) } {
+            let ones = if const { same::<T, [half::f16; 2]>() } { 0x3c00_3c00 } else { 0x3f80_3f80 };
+            return T::to_operand(T::after_update(Arithmetic::Mul, T::from_operand(raw), T::from_operand(ones)));
+        }
+    }
+    raw
+}
+
 /// The operand that makes an `add` subtract.
 #[cfg(target_arch = "nvptx64")]
 #[inline(always)]

@@ -111,7 +111,10 @@ fn convert(function: Function<'_>, kind: Kind, bits: TokenStream) -> TokenStream
     match kind {
         Kind::Address | Kind::Mbarrier => quote!(crate::space::address::<A>(#bits)),
         Kind::Source => quote!(crate::space::address::<crate::Shared>(#bits)),
-        Kind::Value if function.meaning() == Some(Meaning::Sub) => quote!(crate::value::negate::<T>(#bits)),
+        Kind::Value if function.meaning() == Some(Meaning::Add) => quote!(crate::value::addend::<T, A>(#bits)),
+        Kind::Value if function.meaning() == Some(Meaning::Sub) => {
+            quote!(crate::value::addend::<T, A>(crate::value::negate::<T>(#bits)))
+        }
         Kind::Value | Kind::Pointer | Kind::Remote | Kind::Policy | Kind::Phase | Kind::Mask => bits,
         Kind::U32 | Kind::U64 | Kind::F32 | Kind::Bool | Kind::Predicate | Kind::Immediate => bits,
         Kind::Words | Kind::Site => bits,

@@ -156,6 +156,8 @@ impl Format {
                 result.value.to_bits() as u64
             }),
         };
+        let doubled = |mode| self.compute(op, mode, [self.double(operands[0]), operands[1]]);
+        let bits = if matches!(op, Basic::Mul | Basic::Div) { self.flush_tiny(bits, mode, doubled) } else { bits };
         self.finish(self.with_payload(bits, &[operands[1], operands[0]]), mode)
     }
 
@@ -172,7 +174,20 @@ impl Format {
                 a.mul_add_r(b, c, round).value.to_bits() as u64
             }),
         };
+        let bits = self.flush_tiny(bits, mode, |mode| self.fma(mode, [self.double(a), b, self.double(c)]));
         self.finish(self.with_payload(bits, &[b, c, a]), mode)
+    }
+
+    /// A card flushes an `f32` that is the least normal only because subnormals round coarsely. Twice it shows that.
+    fn flush_tiny(self, bits: u64, mode: Mode, doubled: impl FnOnce(Mode) -> u64) -> u64 {
+        let least = u64::from(f32::MIN_POSITIVE.to_bits());
+        let is_least = mode.flushes && self == Self::F32 && bits & !self.sign() == least;
+        let is_tiny = is_least && doubled(Mode { round: mode.round, ..Mode::default() }) & !self.sign() < 2 * least;
+        if is_tiny { bits & self.sign() } else { bits }
+    }
+
+    fn double(self, bits: u64) -> u64 {
+        self.compute(Basic::Add, Mode::default(), [bits; 2])
     }
 
     /// `div.approx` multiplies by the reciprocal, and a subnormal reciprocal is zero.

@@ -16,6 +16,16 @@ impl Access {
         if self.is_read_only { Proxy::ReadOnly } else { Proxy::Generic }
     }
 
+    /// PTX allows these in another block's shared memory, but ptxas 12.9 and 13.0 make them a plain load and store there.
+    fn fails_in_other_blocks(&self) -> bool {
+        use Update::{Add, And, Max, Min, Or, Xor};
+        match self.action {
+            Action::Atom(Add) | Action::Red(Add) => self.ty.format().is_some_and(|it| it.bits() < self.ty.bits),
+            Action::Atom(Min | Max | And | Or | Xor) | Action::Red(Min | Max | And | Or | Xor) => self.ty.bits == 64,
+            _ => false,
+        }
+    }
+
     #[inline]
     pub(super) fn request(&self) -> Request {
         let (size, is_strong) = (self.ty.bytes() * self.count, self.semantics.scope.is_some());
@@ -28,6 +38,9 @@ impl Executor<'_> {
         let request = access.request();
         if self.grid.used.is_some() {
             self.note_use(mask);
+        }
+        if self.grid.geometry.cluster_size() > 1 && access.fails_in_other_blocks() {
+            self.check_own_block(access, mask)?;
         }
         self.grid.counts.atomics += if access.action.is_update() { mask.count_ones().into() } else { 0 };
         let is_done = match access.action {

@@ -2,7 +2,9 @@
 
 use super::{Executor, Halt, Step};
 use crate::error::FaultKind;
+use crate::geometry::{Mask, lanes};
 use crate::memory::{LOCAL_WINDOW, Place, RANK_SHIFT, Region, SHARED_WINDOW, VARIABLE_SHIFT};
+use crate::program::Access;
 use crate::types::Space;
 
 #[derive(Clone, Copy)]
@@ -85,6 +87,18 @@ impl Executor<'_> {
         fault.with_help(
             "use a plain access, or move the value to shared or global memory. No other thread can reach the stack.",
         )
+    }
+
+    /// For an update that is not atomic in another block's shared memory.
+    pub(super) fn check_own_block(&self, access: &Access, mask: Mask) -> Step {
+        let nearest =
+            |lane: usize| self.nearest(self.input(access.base)[lane].wrapping_add(access.offset), access.space);
+        let is_remote = |&lane: &usize| matches!(nearest(lane), Nearest::Region { space: Space::SharedCluster, .. });
+        let Some(lane) = lanes(mask).find(is_remote) else { return Ok(()) };
+        let headline = "ptxas makes this update a plain load and store in another block's shared memory";
+        Err(self
+            .fault(FaultKind::Misuse, 1 << lane, headline)
+            .with_help("use a loop around `atom.cas`, as `Atomic` does."))
     }
 
     #[inline(always)]

@@ -55,9 +55,11 @@ impl Trials {
                 }
                 return;
             }
-            // With no branch between them, the hardware is free to swap the loads.
-            for _ in 0..POLLS {
-                let (flag, data) = (read(y), plain::load(x));
+            // With no branch between them, the hardware is free to swap the loads. The early loads of `x` race, which lets
+            // ptxas reuse their value after an acquire. So it must not know that their address is the same.
+            let zero = (*self.spread).provokes - 1;
+            for poll in 1..=POLLS {
+                let (flag, data) = (read(y), plain::load(x.add((poll * zero) as usize)));
                 if flag {
                     return outcome.cast::<[u32; 2]>().write([1, data]);
                 }

@@ -79,8 +79,17 @@ fn types(function: Function<'_>) -> String {
         let forms = function.forms_of(row);
         let narrowed =
             function.instruction.spaces().len() > 1 && forms.iter().all(|form| form.space == Some(Space::Global));
+        let is_remote = |form: &Form<'_>| form.space == Some(Space::SharedCluster);
+        let stays_near = function.instruction.spaces().contains(&Space::SharedCluster) && !forms.iter().any(is_remote);
+        let limit = if narrowed {
+            " in `Global`"
+        } else if stays_near {
+            ", not in `SharedCluster`"
+        } else {
+            ""
+        };
         let gate = short(&forms.iter().map(Form::gate).min().unwrap());
-        (row.ty.map_or("-".to_owned(), |ty| ty.to_string()), gate + if narrowed { " in `Global`" } else { "" })
+        (row.ty.map_or("-".to_owned(), |ty| ty.to_string()), gate + limit)
     });
     let groups = merge(rows).into_iter().map(|(types, gate)| format!("{types}: {gate}").replace("`-`: ", ""));
     Vec::from_iter(groups).join("<br>")

@@ -64,7 +64,10 @@ fn judge(gate: &Gate, forms: &[Form<'_>]) -> Vec<(String, String)> {
         let own = form.lower(&level).unwrap();
         let mut expected = form.sequence(&level).unwrap();
         expected.retain(|opcode| !opcode.starts_with("cvta.") && !opcode.starts_with("mov."));
-        assert_eq!(module.opcodes(index), expected, "{} on {target}", statements[index]);
+        // An add may first compute its operand.
+        let found =
+            if form.function.instruction.is_internal() { module.opcodes(index) } else { module.accesses(index) };
+        assert_eq!(found, expected, "{} on {target}", statements[index]);
         // LLVM shares a `cvta` between statements, so a later one has no line of its own.
         module.statements[index].iter().find(|line| line.opcode == own.opcode())
     }));

@@ -119,6 +119,16 @@ fn a_narrow_scope_widens_to_the_device_for_a_word_that_other_blocks_share() {
     assert_eq!(module.accesses(2), ["fence.acq_rel.cta", "atom.relaxed.cta.shared.or.b32"]);
 }
 
+/// ptxas's loop for such a pair took each half from its own register, and on an H200 the upper sum was wrong.
+#[test]
+fn a_pair_from_a_wider_value_is_added_whole_in_shared_memory() {
+    let add = |ty: &str| method("fetch_add").call(ty.parse().unwrap(), Space::Shared, Scope::Cta, Order::Relaxed);
+    let module = assembled(&["[f16;4]", "[bf16;8]"].map(|ty| add(ty).statement()), &target("sm_90", 78));
+    for code in tools().disassemble(&tools().assemble(&module.ptx, "sm_90").unwrap()).unwrap().values() {
+        assert!(code.has("ATOMS") && code.iter().all(|step| !step.text.contains(".H0_H0")), "{code}");
+    }
+}
+
 #[test]
 fn before_sm_70_a_store_to_shared_memory_is_a_swap() {
     let store =

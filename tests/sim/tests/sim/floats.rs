@@ -122,6 +122,15 @@ fn rounding_modes() {
     check_singles("fma.rm.f32 %d, 0f00000001, 0f80000001, 1.0", 0, |_| 1f32.next_down());
 }
 
+/// These results are an H200's.
+#[test]
+fn ftz_flushes_what_only_a_subnormals_rounding_would_make_normal() {
+    check_singles("mul.rn.f32 %d, 0f3c000000, 0f03ffffff", 0, |_| f32::MIN_POSITIVE);
+    check_singles("mul.rn.ftz.f32 %d, 0f3c000000, 0f03ffffff", 0, |_| 0.0);
+    check_singles("div.rm.ftz.f32 %d, 0f80800000, 0f3f800001", 0, |_| -0.0);
+    check_singles("mul.rn.ftz.f32 %d, 0f3f800000, 0f00800000", 0, |_| f32::MIN_POSITIVE);
+}
+
 #[test]
 fn modifiers_and_the_rest() {
     let flush = |x: f32| if x.is_subnormal() { 0f32.copysign(x) } else { x };

@@ -108,3 +108,20 @@ fn the_sizes_of_asynchronous_copies() {
     let sized = |size: u32, text: &str| format!("mov.u32 %r1, {size}; {text}");
     check(&[(sized(24, bulk), "24 bytes", sized(32, bulk)), (sized(9, copy), "cannot read 9", sized(8, copy))], kernel);
 }
+
+/// On an H200, each wrong one lost updates or added the halves as an integer, and each right one did not.
+#[test]
+fn an_update_that_ptxas_breaks_in_another_blocks_shared_memory() {
+    let words = "plain load and store in another block's";
+    let cases = [
+        ("red.shared::cluster.or.b64 [%r1], 1;", words, "red.shared::cluster.or.b32 [%r1], 1;"),
+        ("atom.max.s64 %d1, [%d3], 1;", words, "atom.add.u64 %d1, [%d3], 1;"),
+        ("red.shared::cluster.min.u64 [%r1], 1;", words, "red.shared::cluster.min.u64 [%tile], 1;"),
+        ("atom.add.noftz.f16x2 %r3, [%d3], %r2;", words, "atom.add.f32 %r3, [%d3], %r2;"),
+    ];
+    check(&cases, |body| {
+        let other = "xor.b32 %r2, %block, 1; mapa.shared::cluster.u32 %r1, %tile, %r2;
+            cvt.u64.u32 %d3, %r1; cvta.shared::cluster.u64 %d3, %d3; st.shared.u64 [tile], 0;";
+        kernel(&format!("{other} {MEET} {body} {MEET}")).grid(2, 1).cluster(2)
+    });
+}

@@ -39,7 +39,7 @@ const PATTERNS: &[(u32, &str)] = &[
     (90, "cvt.rn.satfinite.{e4m3,e5m2}x2.f16x2 H U"), (90, "cvt.rn{,.relu}.f16x2.{e4m3,e5m2}x2 U H"),
     (100, "{add,sub,mul}.{rn,rz,rm,rp}{,.ftz}.f32x2 L L L"), (100, "fma.{rn,rz,rm,rp}{,.ftz}.f32x2 L L L L"),
 ];
-const THREADS: usize = 2048;
+const THREADS: usize = 3072;
 const WIDTHS: [u32; 3] = [16, 32, 64];
 /// An instruction has up to this many operands.
 const OPERANDS: usize = 4;
@@ -104,7 +104,7 @@ fn operands(thread: usize) -> impl Iterator<Item = u64> {
         let floats = fractions.map(|at| {
             let (normal, infinity) = (1 << at, sign - (1 << at));
             let one = (infinity / 2) & infinity;
-            [normal - 1, normal, one, one + 1, infinity - 1, infinity, infinity + 1]
+            [normal - 1, normal, normal + 1, one - 2, one, one + 1, infinity - 1, infinity, infinity + 1]
         });
         let positive = [&[0, 1, 7, 31, 32, sign - 1][..], floats.as_flattened()].concat();
         let edges = Vec::from_iter(positive.into_iter().flat_map(|value| [value, value | sign]));
@@ -129,7 +129,7 @@ pub fn run(device: &Device, pattern: &str, ptx: &str) -> Result<Vec<u64>> {
 /// Whether the manual leaves it open which of two `results` an instruction gives.
 fn is_open(instruction: &str, operands: &[u64], results: [u64; 2]) -> bool {
     let parts = Vec::from_iter(instruction.split([' ', '.']));
-    let ty = parts.iter().find(|part| part.ends_with(char::is_numeric)).copied().unwrap_or_default();
+    let ty = parts[1..].iter().find(|part| part.ends_with(char::is_numeric)).copied().unwrap_or_default();
     let (bits, infinity) = match ty.trim_end_matches("x2") {
         "f16" => (16, 0x7c00),
         "bf16" => (16, 0x7f80),
@@ -140,7 +140,8 @@ fn is_open(instruction: &str, operands: &[u64], results: [u64; 2]) -> bool {
             let [a, b] = [0, 1].map(|n| (operands[OPERANDS * width + n] << (64 - WIDTHS[width])) as i64);
             let is_signed = ty.starts_with('s');
             return parts[0] == "div" && (b == 0 || is_signed && a == i64::MIN)
-                || parts[0] == "rem" && (b == 0 || is_signed && a | b < 0);
+                || parts[0] == "rem" && (b == 0 || is_signed && a | b < 0)
+                || parts[0] == "fns" && operands[OPERANDS + 2] == 1 << 31;
         }
     };
     let are_alike = |shift: u32| {
@@ -170,7 +171,7 @@ fn only_what_the_manual_leaves_open_may_differ() {
     let open = |instruction, divisor, results| is_open(instruction, &[7, divisor, 0, 0].repeat(3), results);
     assert!(open("neg.f32 L L", 1, [0x7fff_ffff, 0xff80_0001]) && !open("neg.f32 L L", 1, [0x7fff_ffff, 0xff80_0000]));
     let pair = |other| open("abs.f16x2 L L", 1, [0x7fff_0001, other]);
-    assert!(pair(0x7c01_0001) && !pair(0x7c01_0002));
+    assert!(pair(0x7c01_0001) && !pair(0x7c01_0002) && open("ex2.approx.f32 L L", 1, [0, 1]));
     assert!(open("div.u32 L L L", 0, [0, 1]) && !open("div.u32 L L L", 2, [0, 1]) && !open("add.u32 L L L", 0, [0, 1]));
 }
 
