@@ -22,8 +22,7 @@ pub struct Task {
     pub layout: Layout,
 }
 
-/// The tasks for the kernels that the target `has`. Those of a single aim come first,
-/// and then every kernel in one layout after another.
+/// The tasks for the kernels that the target `has`. Those of a single aim come first, and then one layout after another.
 pub fn tasks(has: &BTreeSet<String>) -> Vec<Task> {
     let mut tasks = Vec::new();
     for (number, case) in CASES.iter().enumerate().filter(|(_, case)| has.contains(&case.kernel.name)) {

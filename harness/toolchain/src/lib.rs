@@ -44,8 +44,7 @@ pub const DEVICE_TRIPLE: &str = "nvptx64-nvidia-cuda";
 
 /// The root of the checkout.
 pub fn workspace_root() -> &'static Path {
-    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    package.ancestors().nth(2).expect("harness/toolchain")
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("harness/toolchain")
 }
 
 /// A Rust that can build for the device, and NVIDIA's tools.

@@ -131,6 +131,5 @@ fn count_bytes(trials: &Trials<'_>, ptx: &str, file: File) -> Result<String> {
         let shown = if byte.is_ascii() { byte.escape_ascii().to_string() } else { String::new() };
         println!("{byte:#04x} {shown:<4} {count:>12}");
     }
-    let total: u64 = counts.iter().sum();
-    Ok(format!("the counts of {total} bytes match a plain loop"))
+    Ok(format!("the counts of {} bytes match a plain loop", counts.iter().sum::<u64>()))
 }

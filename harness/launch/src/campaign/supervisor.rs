@@ -21,7 +21,6 @@ const MOST_WORKERS: usize = 8;
 const PROGRESS_PERIOD: u64 = 50;
 
 /// Why a case has no result.
-#[derive(Debug)]
 pub enum Stop {
     /// What its group needs could not be prepared or loaded.
     Setup(String),
