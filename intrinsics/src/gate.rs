@@ -91,6 +91,7 @@ impl Unit for () {}
     message = "`{F}` has no form for this type in `{Self}` memory",
     label = "needs a pointer in `{Spaces}`",
     note = "a plain pointer is `Generic`; name its space with a call such as `Global::ptr(raw)`",
+    note = "for another block's shared memory, use `Atomic`; a generic pointer would lose updates there",
     note = "in generic code, bound the call with `Has`, or the cell with `Supports`"
 )]
 pub trait SpaceIn<Spaces, F, T> {
