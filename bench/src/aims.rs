@@ -1,5 +1,6 @@
 //! The speeds that the project aims for on an H100.
 
+use crate::cases::CASES;
 use crate::layout::Layout::{self, Few, InOrder, One, Scattered, Whole};
 use crate::ptx::{BUILTIN, LIBCUDACXX};
 
@@ -48,7 +49,7 @@ pub const AIMS: &[Aim] = &[
 
 /// Whether a kernel calls an intrinsic.
 pub fn is_native(kernel: &str) -> bool {
-    kernel.ends_with("used") && !["atomic_", "exact_", "warp_", "sync_"].iter().any(|layer| kernel.starts_with(layer))
+    CASES.iter().any(|case| case.name == kernel && case.row.is_native())
 }
 
 impl Aim {

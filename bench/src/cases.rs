@@ -137,7 +137,7 @@ pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
 });
 
 impl Row {
-    fn is_native(&self) -> bool {
+    pub fn is_native(&self) -> bool {
         self.code[0].starts_with("atom::")
     }
 
